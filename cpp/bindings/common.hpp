@@ -1,0 +1,52 @@
+// What every binding needs: arrays in and out, and calls that release the GIL and honour Ctrl-C.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <span>
+#include <vector>
+
+#include "data/column.hpp"
+#include "support/interrupt.hpp"
+
+namespace nostra::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(std::ssize(values), values.data());
+}
+
+// Views, without a copy, of a 1-D array or of each column of 1-D and 2-D arrays of equal length.
+Column column_of(const py::array& array);
+std::vector<Column> columns_of(const std::vector<py::array>& arrays);
+
+// While one lives the GIL is released, and check_interrupt() throws on Ctrl-C or cancellation.
+class CoreCall {
+ public:
+  CoreCall();
+
+ private:
+  py::gil_scoped_release release_;
+  InterruptWatch watch_;
+};
+
+void bind_runtime(py::module_& module);
+void bind_data(py::module_& module);
+void bind_scaling(py::module_& module);
+void bind_regression(py::module_& module);
+void bind_cosa(py::module_& module);
+
+}  // namespace nostra::bindings

@@ -1,0 +1,1 @@
+"""Regression with optimal scaling, additive prediction components and COSA clustering."""

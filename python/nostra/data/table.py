@@ -1,0 +1,197 @@
+"""Tables of every library, read into named and typed columns."""
+
+import difflib
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from nostra import _core
+from nostra.data.columns import Column, Numbers, read_column, readable_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """The column names of a table. An array's are x0, x1, ... and `named` is False."""
+
+    names: list[Hashable]
+    named: bool
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def position(self, key: Hashable, parameter: str) -> int:
+        """Find a column that `parameter` mentions, by name or else by position."""
+        if not isinstance(key, bool | np.bool_):
+            if key in self.positions:
+                return self.positions[key]
+            if isinstance(key, Integral) and -len(self.names) <= int(key) < len(self.names):
+                return int(key) % len(self.names)
+        raise ValueError(f"{parameter} names {key!r}, which is not a column.{self.suggest(key)}")
+
+    def suggest(self, key: Hashable) -> str:
+        spellings = {str(name).casefold(): name for name in self.names}
+        nearest = difflib.get_close_matches(str(key).casefold(), spellings, n=1)
+        return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Typed columns. A block of plain numbers stays one matrix, so that wide tables are cheap."""
+
+    header: Header
+    content: np.ndarray | list[Column]
+    index: pd.Index | None = None  # the row labels of a pandas table
+
+    @property
+    def names(self) -> list[Hashable]:
+        return self.header.names
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.content if isinstance(self.content, np.ndarray) else self.content[0])
+
+    @property
+    def matrix(self) -> np.ndarray | None:
+        """All the values, if they came as one block of numbers. Never write to it."""
+        return self.content if isinstance(self.content, np.ndarray) else None
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        if isinstance(self.content, np.ndarray):
+            return [Numbers(*pair) for pair in zip(self.names, self.content.T, strict=True)]
+        return self.content
+
+    def take(self, rows: np.ndarray) -> "Table":
+        index = None if self.index is None else self.index[rows]
+        if isinstance(self.content, np.ndarray):
+            return Table(self.header, self.content[rows], index)
+        return Table(self.header, [column.take(rows) for column in self.content], index)
+
+
+def read_table(X: Any, like: Header | None = None, reader: str = "the model") -> Table:
+    """Read a NumPy array or a pandas, Polars or Arrow table, copying as little as possible.
+
+    With `like`, the header that `reader` was fitted on, return those columns in that order.
+    """
+    if isinstance(X, Table):
+        return X
+    source = _as_frame_or_array(X)
+    n_rows, n_columns = source.shape
+    if n_columns == 0 or n_rows == 0:
+        raise ValueError(
+            f"X is empty: found {n_rows} sample(s) and {n_columns} feature(s) "
+            f"(shape={source.shape}) while a minimum of 1 is required."
+        )
+    header = _header_of(source)
+    if like is not None:
+        source, header = _align(source, header, like, reader), like
+    index = source.index if isinstance(source, pd.DataFrame) else None
+    table = Table(header, _read_content(source, header.names), index)
+    _refuse_infinity(table)
+    return table
+
+
+def _as_frame_or_array(X: Any) -> Any:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if issparse(X):
+        raise TypeError("Sparse matrices are not supported. Pass dense data, with X.toarray().")
+    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
+        return pd.DataFrame(X).to_numpy()
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        return pd.DataFrame(X)
+    if not isinstance(X, np.ndarray | list | tuple):
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            return frame
+        if isinstance(frame, nw.LazyFrame):
+            raise TypeError(
+                "X is a lazy table. Collect it first or, on Dask, use nostra.distributed."
+            )
+    # Rows of Python objects keep their types: NumPy would turn numbers beside text into text.
+    array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns; got {type(X).__name__} with {array.ndim} "
+            "dimension(s). Reshape your data: x.reshape(-1, 1), or frame[['x']], for one column."
+        )
+    return array
+
+
+def _header_of(source: Any) -> Header:
+    if isinstance(source, np.ndarray):
+        return Header([f"x{j}" for j in range(source.shape[1])], named=False)
+    names = source.columns.tolist() if isinstance(source, pd.DataFrame) else source.columns
+    header = Header(names, named=True)
+    if len(header.positions) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has duplicate column names: {some(repeated)}. Rename or drop them.")
+    return header
+
+
+def _align(source: Any, header: Header, like: Header, reader: str) -> Any:
+    if header.names == like.names:
+        return source
+    absent = [name for name in like.names if name not in header.positions]
+    numbered = header.names == list(range(len(header.names)))
+    if like.named and header.named and not (absent and numbered):
+        if absent:
+            raise ValueError(
+                f"X lacks the column(s) {some(absent)}, which {reader} was fitted on."
+                + header.suggest(absent[0])
+            )
+        positions = [header.positions[name] for name in like.names]
+        return (source.iloc if isinstance(source, pd.DataFrame) else source)[:, positions]
+    if len(header.names) != len(like.names):
+        raise ValueError(
+            f"X has {len(header.names)} features, but {reader} is expecting "
+            f"{len(like.names)} features as input."
+        )
+    return source
+
+
+def _read_content(source: Any, names: list[Hashable]) -> np.ndarray | list[Column]:
+    if isinstance(source, np.ndarray):
+        if source.dtype.kind in "fiu":
+            return readable_numbers(source)
+        return [read_column(*pair) for pair in zip(source.T, names, strict=True)]
+    # In short columns, fetching each one costs more than copying them all.
+    is_short = len(source) <= 4096
+    if isinstance(source, pd.DataFrame):
+        dtypes = set(source.dtypes.tolist()) if is_short else set()
+        if dtypes and all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in dtypes):
+            return readable_numbers(source.to_numpy())
+        series = [values for _, values in source.items()]
+    else:
+        if is_short and all(kind.is_float() for kind in source.schema.dtypes()):
+            return readable_numbers(source.to_numpy())
+        series = list(source.iter_columns())
+    return [read_column(*pair) for pair in zip(series, names, strict=True)]
+
+
+def _refuse_infinity(table: Table) -> None:
+    if table.matrix is not None:
+        names, arrays = table.names, [table.matrix]
+    else:
+        numeric = [column for column in table.columns if isinstance(column, Numbers)]
+        names, arrays = [column.name for column in numeric], [column.values for column in numeric]
+    if (position := _core.first_infinite(arrays)) >= 0:
+        raise ValueError(
+            f"Column {names[position]!r} contains infinity. "
+            "Replace it with a finite value, or with NaN for missing."
+        )
+
+
+def some(values: Sequence[Any], limit: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(repr(value) for value in values[:limit])
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"

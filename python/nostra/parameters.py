@@ -1,0 +1,34 @@
+"""Checks of scalar parameters, with messages that name the parameter."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    if not low <= int(value) <= high:
+        allowed = f"at least {low}" if high == math.inf else f"between {low} and {high:,}"
+        raise ValueError(f"{name} must be {allowed}, not {value}.")
+    return int(value)
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = math.inf, *, above: bool = False
+) -> float:
+    """A finite number in [low, high], or in (low, high] with `above`."""
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    number = float(value)
+    if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
+        allowed = f"{'above' if above else 'at least'} {low:g}"
+        allowed += " and finite" if high == math.inf else f" and at most {high:g}"
+        raise ValueError(f"{name} must be {allowed}, not {value}.")
+    return number
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_file():
+    """Find a file that may not be redistributed, or skip the test."""
+    default = Path(__file__).resolve().parents[2] / "shared"
+    folder = Path(os.environ.get("NOSTRA_REFERENCE_DIR", default))
+
+    def find(relative):
+        if not (folder / relative).exists():
+            pytest.skip(f"{relative} is not under {folder}; set NOSTRA_REFERENCE_DIR")
+        return folder / relative
+
+    return find
