@@ -1,0 +1,29 @@
+// The COSA algorithm: weights and neighbours in turn, while eta rises.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cosa/neighbors.hpp"
+#include "cosa/objects.hpp"
+
+namespace nostra::cosa {
+
+struct Settings {
+  double lambda = 0.2, relax = 0.1;
+  int neighbor_count = 1, step_count = 100;
+  bool whole = false;
+
+  Metric metric_after(int step) const { return {lambda * (1 + relax * step), whole}; }
+};
+
+// Runs the whole path, leaving the last weights in `objects` and the n x n distances in
+// `distances`. Calls after_step(), if given, on this thread.
+Work run_path(Objects& objects, const Settings& settings, double* distances,
+              const std::function<void()>& after_step = {});
+
+// For each object from `known` on, its nearest among the first `known`, nearest first. Those keep
+// their weights, while the newcomer's weights and neighbours are updated in turn.
+std::vector<int> place_newcomers(Objects& objects, Index known, const Settings& settings);
+
+}  // namespace nostra::cosa

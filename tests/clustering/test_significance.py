@@ -1,0 +1,99 @@
+"""Are the groups real? The null tables, `cluster_test` and n_clusters="auto"."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster.hierarchy import to_tree
+from scipy.stats import spearmanr
+from sklearn.metrics import adjusted_rand_score
+
+from nostra.clustering import COSA, cluster_test, null
+from nostra.clustering.tree import Cohesion, Tree
+from nostra.datasets.planted import make_planted_groups
+
+
+def groupless(seed, n_factors, shape=(24, 60)):
+    random = np.random.default_rng(seed)
+    factors = random.normal(size=(shape[0], n_factors)) @ random.normal(size=(n_factors, shape[1]))
+    return factors + random.normal(size=shape)
+
+
+def score(distances, members):
+    inside = np.isin(np.arange(len(distances)), members)
+    within = distances[inside][:, inside].sum() / (len(members) * (len(members) - 1))
+    return (1 - within / distances[inside][:, ~inside].mean()) * np.sqrt(len(members))
+
+
+@pytest.mark.parametrize("shape", [(150, 8), (60, 80)])
+def test_null_tables_keep_values_missing_cells_and_correlations_but_not_rows(shape):
+    X = np.exp(groupless(0, 2, shape))
+    X[3, 0] = np.nan
+    drawn = null.Rotation(X).draw(np.random.default_rng(0))
+    assert_array_equal(np.sort(drawn, axis=0), np.sort(X, axis=0))
+    assert_array_equal(np.isnan(drawn), np.isnan(X))
+    assert abs(spearmanr(drawn[:, 1:])[0] - spearmanr(X[:, 1:])[0]).mean() < 0.04
+    assert abs(spearmanr(drawn[:, 1], X[:, 1])[0]) < 0.4
+
+
+def test_nodes_and_groups_are_scored_by_their_definition(planted):
+    model = COSA(3).fit(planted[0])
+    nodes = to_tree(model.linkage_matrix_, rd=True)[1]
+    expected = [score(model.distances_, node.pre_order()) for node in nodes[24:-1]]
+    scores = Tree(model.linkage_matrix_).cohesion(model.distances_).scores()
+    assert_allclose(scores, [0] * 24 + expected + [0], atol=1e-12)
+    expected = [score(model.distances_, np.flatnonzero(model.labels_ == g)) for g in range(3)]
+    assert_allclose(cluster_test(model, planted[0], n_null=1).score, expected)
+
+
+def test_auto_finds_planted_groups_and_labels_the_background():
+    X, labels = make_planted_groups(80, 500, random_state=0)
+    model = COSA("auto").fit(X)
+    assert model.n_clusters_ == 2
+    assert adjusted_rand_score(labels, model.labels_) >= 0.9
+    assert (model.labels_[labels == -1] == -1).mean() > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:The groups mostly follow")
+@pytest.mark.parametrize("n_factors", [0, 3])
+def test_auto_seldom_finds_groups_where_there_are_none(n_factors):
+    models = [COSA("auto", random_state=k).fit(groupless(k + 99, n_factors)) for k in range(60)]
+    assert sum(model.n_clusters_ > 0 for model in models) <= 7  # 5% exceeds this 1 time in 100
+
+
+def test_no_groups_is_an_answer_that_every_call_accepts():
+    X = groupless(1, 0)
+    model = COSA("auto").fit(X)
+    assert (model.labels_ == -1).all()
+    assert (model.predict(X) == -1).all()
+    assert cluster_test(model, X).empty
+
+
+def test_drawing_stops_once_the_verdict_cannot_change():
+    cohesion = Cohesion(sizes=np.array([16]), within=np.array([1.0]), outside=np.array([2.0]))
+    seen = []
+    draws = (seen.append(best) or null.Draw(best, 2.0) for best in [1.0, 3.0, 1.5, 2.5, 9.0])
+    assert len(null.significant_nodes(cohesion, draws, n_null=39)) == 0  # at the second above 2
+    assert len(seen) == 4
+
+
+def test_planted_groups_are_significant_and_the_background_is_not_tight():
+    X, _ = make_planted_groups(60, 200, group_size=12, random_state=0)
+    result = cluster_test(COSA(3).fit(X), X, n_null=39)
+    assert result["size"].tolist() == [12, 12, 36]
+    assert result.p_value.tolist()[:2] == [1 / 40, 1 / 40]
+    assert result.tightness_p_value.tolist() == [1 / 40, 1 / 40, 1]
+
+
+def test_p_values_do_not_depend_on_how_the_draws_share_the_threads(mixed, monkeypatch):
+    model = COSA().fit(mixed)
+    labels = model.cut(3)
+    expected = cluster_test(model, mixed, 30, labels=labels, n_jobs=1)
+    assert expected.p_value.nunique() > 1
+    assert cluster_test(model, mixed, 30, labels=labels, n_jobs=2).equals(expected)
+    monkeypatch.setattr(null, "_SMALL_FIT", 0)
+    assert cluster_test(model, mixed, 30, labels=labels).equals(expected)
+
+
+def test_the_test_needs_the_table_that_was_fitted(planted):
+    with pytest.raises(ValueError, match="fitted on"):
+        cluster_test(COSA().fit(planted[0]), planted[0][::-1])
