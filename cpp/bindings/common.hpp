@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,6 +34,9 @@ Array<T> to_array(const std::vector<T>& values) {
 Column column_of(const py::array& array);
 std::vector<Column> columns_of(const std::vector<py::array>& arrays);
 
+using Weights = std::optional<Array<double>>;
+const double* weights_of(const Weights& weights, Index rows);  // null if there are none
+
 // While one lives the GIL is released, and check_interrupt() throws on Ctrl-C or cancellation.
 class CoreCall {
  public:
@@ -42,6 +46,12 @@ class CoreCall {
   py::gil_scoped_release release_;
   InterruptWatch watch_;
 };
+
+template <class Work>
+auto in_core(const Work& work) {
+  const CoreCall call;
+  return work();
+}
 
 void bind_runtime(py::module_& module);
 void bind_data(py::module_& module);

@@ -1,5 +1,7 @@
 // Columns of the caller's table.
 #include "bindings/common.hpp"
+#include "data/encoding.hpp"
+#include "data/summary.hpp"
 
 namespace nostra::bindings {
 namespace {
@@ -16,7 +18,48 @@ Column::Type type_of(const py::array& array) {
   throw py::type_error("the core cannot read arrays of " + std::string(py::str(array.dtype())));
 }
 
+py::list summarise_columns(const std::vector<py::array>& arrays,
+                           const std::vector<Index>& n_categories,
+                           const std::vector<std::optional<std::vector<double>>>& probabilities,
+                           const Weights& weights) {
+  std::vector<SummaryRequest> requests;
+  for (const Column& column : columns_of(arrays)) {
+    requests.push_back(
+        {column, n_categories.at(requests.size()), probabilities.at(requests.size())});
+  }
+  const double* row_weights = weights_of(weights, requests.at(0).column.size);
+  py::list result;
+  for (const Summary& summary : in_core([&] { return summarise(requests, row_weights); })) {
+    result.append(py::make_tuple(to_array(summary.values), to_array(summary.weights),
+                                 summary.missing, summary.complete));
+  }
+  return result;
+}
+
+py::list encode_columns(const std::vector<py::array>& arrays,
+                        const std::vector<Array<double>>& points, const std::vector<bool>& bins) {
+  std::vector<Encoding> encodings;
+  std::vector<py::array> codes;
+  for (const Column& column : columns_of(arrays)) {
+    const auto own = view(points.at(codes.size()));
+    const int bytes = own.size() < 127 ? 1 : own.size() < 32767 ? 2 : 4;
+    codes.emplace_back(py::dtype(bytes == 1 ? "i1" : bytes == 2 ? "i2" : "i4"), column.size);
+    encodings.push_back(
+        {column, own, bins.at(encodings.size()), codes.back().mutable_data(), bytes});
+  }
+  py::list result;
+  for (const Index unmatched : in_core([&] { return encode(encodings); })) {
+    result.append(py::make_tuple(codes[result.size()], unmatched));
+  }
+  return result;
+}
+
 }  // namespace
+
+const double* weights_of(const Weights& weights, Index rows) {
+  if (weights && weights->size() != rows) throw py::value_error("each row needs one weight");
+  return weights ? weights->data() : nullptr;
+}
 
 Column column_of(const py::array& array) {
   return {static_cast<const char*>(array.data()), array.shape(0), array.strides(0), type_of(array)};
@@ -38,9 +81,10 @@ std::vector<Column> columns_of(const std::vector<py::array>& arrays) {
 void bind_data(py::module_& module) {
   module.def("first_infinite", [](const std::vector<py::array>& arrays) {
     const auto columns = columns_of(arrays);
-    const CoreCall call;
-    return first_infinite(columns);
+    return in_core([&] { return first_infinite(columns); });
   });
+  module.def("summarise", summarise_columns);
+  module.def("encode", encode_columns);
 }
 
 }  // namespace nostra::bindings

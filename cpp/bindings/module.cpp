@@ -5,6 +5,9 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The C++ core of nostra. Private: the Python layer prepares its arguments.";
   bind_runtime(module);
   bind_data(module);
+  bind_scaling(module);
+  auto regression = module.def_submodule("regression");
+  bind_regression(regression);
   auto cosa = module.def_submodule("cosa");
   bind_cosa(cosa);
 }

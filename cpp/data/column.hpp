@@ -1,11 +1,14 @@
 // Views of the caller's data, in whatever type and stride it came.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <stdexcept>
+#include <vector>
 
-#include "support/index.hpp"
+#include "support/parallel.hpp"
 
 namespace nostra {
 
@@ -43,11 +46,17 @@ struct Column {
     }
   }
 
-  bool is_floating() const { return type == Type::float64 || type == Type::float32; }
-
-  static Column of(std::span<const double> values) {
-    return {reinterpret_cast<const char*>(values.data()), std::ssize(values), sizeof(double)};
+  // The same for codes, which index arrays and so must lie in [lowest, n_categories).
+  void read_codes(Index begin, Index count, Index n_categories, int lowest, std::int32_t* out,
+                  const Index* rows = nullptr) const {
+    read(begin, count, out, rows);
+    const auto limit = static_cast<std::int32_t>(n_categories);
+    int outside = 0;
+    for (Index i = 0; i < count; ++i) outside |= (out[i] < lowest) | (out[i] >= limit);
+    if (outside) throw std::invalid_argument("a category code is out of range");
   }
+
+  bool is_floating() const { return type == Type::float64 || type == Type::float32; }
 
  private:
   template <class Stored, class Out>
@@ -67,6 +76,17 @@ struct Column {
     }
   }
 };
+
+// Runs visit(column, first row, row count) over blocks of rows, which threads share out. Within a
+// block the columns come in order.
+template <class Visit>
+void for_each_block(Index rows, Index columns, const Visit& visit) {
+  parallel_chunks(rows, 16 * kBlockRows, 2.0 * rows * columns, [&](Index begin, Index end) {
+    for (; begin < end; begin += kBlockRows) {
+      for (Index j = 0; j < columns; ++j) visit(j, begin, std::min(kBlockRows, end - begin));
+    }
+  });
+}
 
 // The position of the first column that holds an infinity, or -1.
 Index first_infinite(std::span<const Column> columns);

@@ -6,8 +6,8 @@
 
 namespace nostra {
 
-// Rows given to add_cross_products are padded with zeros to a multiple of this.
-constexpr Index kDensePadding = 8;
+// The width of the rows given to the last two kernels: a whole number of the widest vectors.
+static constexpr Index padded(Index width) { return (width + 7) / 8 * 8; }
 
 struct DenseKernels {
   double (*dot)(const double* a, const double* b, Index size);

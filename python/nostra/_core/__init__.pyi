@@ -2,6 +2,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+MAX_DEGREE: int
 instruction_set: str
 supported_instruction_sets: list[str]
 
@@ -12,3 +13,19 @@ class Cancellation:
 def available_threads() -> int: ...
 def set_thread_limit(threads: int) -> int: ...
 def first_infinite(arrays: Sequence[np.ndarray]) -> int: ...
+def summarise(
+    arrays: Sequence[np.ndarray],
+    n_categories: Sequence[int],
+    probabilities: Sequence[Sequence[float] | None],
+    weights: np.ndarray | None,
+) -> list[tuple[np.ndarray, np.ndarray, float, bool]]: ...
+def encode(
+    arrays: Sequence[np.ndarray], points: Sequence[np.ndarray], bins: Sequence[bool]
+) -> list[tuple[np.ndarray, int]]: ...
+def isotonic(
+    sums: np.ndarray, weights: np.ndarray | None, direction: int
+) -> tuple[np.ndarray, float]: ...
+def ispline_basis(
+    x: np.ndarray, degree: int, low: float, high: float, knots: np.ndarray
+) -> np.ndarray: ...
+def nnls(a: np.ndarray, b: np.ndarray) -> np.ndarray: ...

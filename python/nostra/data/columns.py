@@ -10,6 +10,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+LARGEST_EXACT_INTEGER = 2**53
+
 _CORE_DTYPES = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "i1", "u1"]))
 
 
@@ -96,9 +98,9 @@ def read_column(values: Any, name: Hashable) -> Column:
         raise ValueError(f"Complex data not supported: column {name!r}.")
     if dtype.kind in "fiu":
         if isinstance(dtype, np.dtype):
-            return Numbers(name, readable_numbers(np.asarray(values)))
+            return _read_numbers(np.asarray(values), name)
         if dtype.kind != "f" and not values.hasnans:
-            return Numbers(name, readable_numbers(values.to_numpy(dtype=dtype.numpy_dtype)))
+            return _read_numbers(values.to_numpy(dtype=dtype.numpy_dtype), name)
         return Numbers(name, values.to_numpy(dtype=np.float64, na_value=np.nan))
     if dtype.kind in "mM":
         return Numbers(name, _seconds(values, is_duration=dtype.kind == "m"))
@@ -109,6 +111,15 @@ def read_column(values: Any, name: Hashable) -> Column:
     if dtype == np.bool_:
         return Labels(name, np.asarray(values).astype(np.int8), [False, True])
     return _read_objects(values, name)
+
+
+def _read_numbers(values: np.ndarray, name: Hashable) -> Column:
+    """Numbers, but for integer codes so large that floating point would merge them."""
+    if values.dtype.kind != "f" and len(values) and abs(int(values[0])) > LARGEST_EXACT_INTEGER:
+        labels = Numbers(name, values).as_labels()
+        if len(set(map(float, labels.categories))) < len(labels.categories) <= len(values) / 2:
+            return replace(labels, declared=True)
+    return Numbers(name, readable_numbers(values))
 
 
 def _read_objects(values: Any, name: Hashable) -> Column:
@@ -141,10 +152,11 @@ def _read_narwhals(series: nw.Series[Any], name: Hashable) -> Column:
         raise TypeError(f"Column {name!r} holds {dtype}. Give each value a column of its own.")
     is_dictionary = hasattr(getattr(series.to_native(), "type", None), "ordered")
     if is_dictionary:  # Arrow's chunks may each have their own dictionary
-        return read_column(series.to_pandas(), name)
+        return read_column(series.to_native().to_pandas(), name)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        is_enum = isinstance(dtype, nw.Enum)
-        labels = list(dtype.categories) if is_enum else sorted(series.drop_nulls().unique())
+        is_enum = dtype == nw.Enum
+        known = dtype.categories if isinstance(dtype, nw.Enum) else series.drop_nulls().unique()
+        labels = list(known) if is_enum else sorted(known)
         if not labels:
             return Numbers(name, np.full(len(series), np.nan))
         codes = series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)

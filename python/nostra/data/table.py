@@ -14,7 +14,13 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from nostra import _core
-from nostra.data.columns import Column, Numbers, read_column, readable_numbers
+from nostra.data.columns import (
+    LARGEST_EXACT_INTEGER,
+    Column,
+    Numbers,
+    read_column,
+    readable_numbers,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +42,15 @@ class Header:
             if isinstance(key, Integral) and -len(self.names) <= int(key) < len(self.names):
                 return int(key) % len(self.names)
         raise ValueError(f"{parameter} names {key!r}, which is not a column.{self.suggest(key)}")
+
+    def require(self, names: list[Hashable], reader: str) -> None:
+        """Refuse a table with these column names if it lacks one of ours."""
+        given = Header(names, named=True)
+        if absent := [name for name in self.names if name not in given.positions]:
+            raise ValueError(
+                f"X lacks the column(s) {some(absent)}, which {reader} was fitted on."
+                + given.suggest(absent[0])
+            )
 
     def suggest(self, key: Hashable) -> str:
         spellings = {str(name).casefold(): name for name in self.names}
@@ -91,7 +106,7 @@ def read_table(X: Any, like: Header | None = None, reader: str = "the model") ->
             f"X is empty: found {n_rows} sample(s) and {n_columns} feature(s) "
             f"(shape={source.shape}) while a minimum of 1 is required."
         )
-    header = _header_of(source)
+    header = header_of(source)
     if like is not None:
         source, header = _align(source, header, like, reader), like
     index = source.index if isinstance(source, pd.DataFrame) else None
@@ -127,7 +142,7 @@ def _as_frame_or_array(X: Any) -> Any:
     return array
 
 
-def _header_of(source: Any) -> Header:
+def header_of(source: Any) -> Header:
     if isinstance(source, np.ndarray):
         return Header([f"x{j}" for j in range(source.shape[1])], named=False)
     names = source.columns.tolist() if isinstance(source, pd.DataFrame) else source.columns
@@ -141,14 +156,10 @@ def _header_of(source: Any) -> Header:
 def _align(source: Any, header: Header, like: Header, reader: str) -> Any:
     if header.names == like.names:
         return source
-    absent = [name for name in like.names if name not in header.positions]
+    # A frame made from an array is numbered, not named, unless those numbers are the names.
     numbered = header.names == list(range(len(header.names)))
-    if like.named and header.named and not (absent and numbered):
-        if absent:
-            raise ValueError(
-                f"X lacks the column(s) {some(absent)}, which {reader} was fitted on."
-                + header.suggest(absent[0])
-            )
+    if like.named and header.named and (not numbered or set(like.names) <= set(header.names)):
+        like.require(header.names, reader)
         positions = [header.positions[name] for name in like.names]
         return (source.iloc if isinstance(source, pd.DataFrame) else source)[:, positions]
     if len(header.names) != len(like.names):
@@ -160,22 +171,28 @@ def _align(source: Any, header: Header, like: Header, reader: str) -> Any:
 
 
 def _read_content(source: Any, names: list[Hashable]) -> np.ndarray | list[Column]:
-    if isinstance(source, np.ndarray):
-        if source.dtype.kind in "fiu":
-            return readable_numbers(source)
-        return [read_column(*pair) for pair in zip(source.T, names, strict=True)]
-    # In short columns, fetching each one costs more than copying them all.
-    is_short = len(source) <= 4096
+    matrix = _as_matrix(source)
+    if matrix is not None and not (np.abs(matrix[0], dtype=float) > LARGEST_EXACT_INTEGER).any():
+        return readable_numbers(matrix)
     if isinstance(source, pd.DataFrame):
-        dtypes = set(source.dtypes.tolist()) if is_short else set()
-        if dtypes and all(isinstance(kind, np.dtype) and kind.kind in "fi" for kind in dtypes):
-            return readable_numbers(source.to_numpy())
         series = [values for _, values in source.items()]
     else:
-        if is_short and all(kind.is_float() for kind in source.schema.dtypes()):
-            return readable_numbers(source.to_numpy())
-        series = list(source.iter_columns())
+        series = list(source.T if isinstance(source, np.ndarray) else source.iter_columns())
     return [read_column(*pair) for pair in zip(series, names, strict=True)]
+
+
+def _as_matrix(source: Any) -> np.ndarray | None:
+    """An array of plain numbers, or a frame of them so short that one copy beats many views."""
+    if isinstance(source, np.ndarray):
+        return source if source.dtype.kind in "fiu" else None
+    if len(source) > 4096:
+        return None
+    if isinstance(source, pd.DataFrame):
+        dtypes = set(source.dtypes.tolist())
+        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in dtypes)
+    else:
+        is_plain = all(dtype.is_float() for dtype in source.schema.dtypes())
+    return source.to_numpy() if is_plain else None
 
 
 def _refuse_infinity(table: Table) -> None:

@@ -1,0 +1,277 @@
+#include "data/summary.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <memory>
+#include <stdexcept>
+
+#include "support/interrupt.hpp"
+#include "support/parallel.hpp"
+
+namespace nostra {
+namespace {
+
+// A column with no more distinct values than this gets a complete summary.
+constexpr Index kFewValues = 1024;
+
+struct Weighted {
+  double value, weight;
+};
+
+// Sorts the values and appends them to the summary, merging equal ones.
+void append_sorted(std::vector<Weighted>& items, Summary& summary) {
+  std::sort(items.begin(), items.end(), [](auto a, auto b) { return a.value < b.value; });
+  for (const auto [value, weight] : items) {
+    if (summary.values.empty() || summary.values.back() != value) {
+      summary.values.push_back(value);
+      summary.weights.push_back(0);
+    }
+    summary.weights.back() += weight;
+  }
+}
+
+// One pass over a column. Each gives the summary, or names the pass that must follow.
+class Pass {
+ public:
+  explicit Pass(const SummaryRequest& request) : request_(request) {}
+  virtual ~Pass() = default;
+  virtual void read(Index begin, Index count, const double* weights) = 0;
+  virtual std::unique_ptr<Pass> finish(Summary& summary) = 0;
+
+ protected:
+  template <class Visit>
+  void for_each_present(Index begin, Index count, const double* weights, const Visit& visit) {
+    double values[kBlockRows];
+    request_.column.read(begin, count, values);
+    for (Index i = 0; i < count; ++i) {
+      const double weight = weights ? weights[begin + i] : 1;
+      if (std::isnan(values[i])) [[unlikely]] {
+        missing_ += weight;
+      } else {
+        visit(values[i], weight);
+      }
+    }
+  }
+
+  const SummaryRequest& request_;
+  double missing_ = 0;
+};
+
+class CountCodes final : public Pass {
+ public:
+  explicit CountCodes(const SummaryRequest& request)
+      : Pass(request), counts_(kCopies * (request.n_categories + 1)) {}
+
+  void read(Index begin, Index count, const double* weights) override {
+    std::int32_t codes[kBlockRows];
+    request_.column.read_codes(begin, count, request_.n_categories, -1, codes);
+    double* counts = counts_.data() + kCopies;
+    for (Index i = 0; i < count; ++i) {
+      counts[kCopies * codes[i] + (i & (kCopies - 1))] += weights ? weights[begin + i] : 1;
+    }
+  }
+
+  std::unique_ptr<Pass> finish(Summary& summary) override {
+    summary.weights.resize(request_.n_categories);
+    for (Index k = 0; k < std::ssize(counts_); ++k) {
+      (k < kCopies ? summary.missing : summary.weights[k / kCopies - 1]) += counts_[k];
+    }
+    return nullptr;
+  }
+
+ private:
+  static constexpr Index kCopies = 4;  // so that a run of one code does not wait on one counter
+  std::vector<double> counts_;
+};
+
+class SortAll final : public Pass {
+ public:
+  explicit SortAll(const SummaryRequest& request) : Pass(request) {
+    items_.reserve(request.column.size);
+  }
+
+  void read(Index begin, Index count, const double* weights) override {
+    for_each_present(begin, count, weights, [&](double x, double w) { items_.push_back({x, w}); });
+  }
+
+  std::unique_ptr<Pass> finish(Summary& summary) override {
+    append_sorted(items_, summary);
+    summary.missing = missing_;
+    return nullptr;
+  }
+
+ private:
+  std::vector<Weighted> items_;
+};
+
+// Buckets of equal width. The outer two also take whatever lies beyond them.
+struct Buckets {
+  double low, per_unit;
+  Index count;
+  Index of(double x) const {
+    return static_cast<Index>(std::min(std::max(0.0, (x - low) * per_unit), count - 1.0));
+  }
+};
+
+// Keeps every value in the buckets that hold the wanted ranks, and one of each other bucket.
+class Collect final : public Pass {
+ public:
+  Collect(const SummaryRequest& request, Buckets buckets, std::span<const Weighted> totals,
+          double low, double high)
+      : Pass(request), buckets_(buckets), wanted_(buckets.count), items_{{low, 0}, {high, 0}} {
+    double total = 0, below = 0;
+    for (const Weighted bucket : totals) total += bucket.weight;
+    std::vector<double> probabilities = *request.probabilities;
+    std::sort(probabilities.begin(), probabilities.end());
+    auto next = probabilities.begin();
+    for (Index k = 0; k < buckets.count; below += totals[k++].weight) {
+      // A quantile lies between the ranks on either side of (total - 1) p.
+      while (next != probabilities.end() && (total - 1) * *next + 2 < below) ++next;
+      wanted_[k] =
+          next != probabilities.end() && (total - 1) * *next - 2 <= below + totals[k].weight;
+      if (!wanted_[k] && totals[k].weight > 0) items_.push_back(totals[k]);
+    }
+  }
+
+  void read(Index begin, Index count, const double* weights) override {
+    const Buckets buckets = buckets_;
+    const char* wanted = wanted_.data();
+    for_each_present(begin, count, weights, [&](double x, double w) {
+      if (wanted[buckets.of(x)]) [[unlikely]]
+        items_.push_back({x, w});
+    });
+  }
+
+  std::unique_ptr<Pass> finish(Summary& summary) override {
+    append_sorted(items_, summary);
+    summary.missing = missing_;
+    summary.complete = false;
+    return nullptr;
+  }
+
+ private:
+  Buckets buckets_;
+  std::vector<char> wanted_;
+  std::vector<Weighted> items_;
+};
+
+class Histogram final : public Pass {
+ public:
+  // The buckets span the bulk of a sample of the column, so that outliers do not stretch them.
+  explicit Histogram(const SummaryRequest& request) : Pass(request) {
+    const Index size = request.column.size;
+    std::vector<double> sample;
+    for (Index i = 0; i < size; i += size / 256) {
+      double x = 0;
+      request.column.read(i, 1, &x);
+      if (!std::isnan(x)) sample.push_back(x);
+    }
+    std::sort(sample.begin(), sample.end());
+    if (sample.empty()) sample.push_back(0);
+    const double low = sample[sample.size() / 100], high = sample.end()[-1 - sample.size() / 100];
+    const Index count =
+        std::min<Index>(size / 4, request.probabilities->size() > 16 ? 16384 : 1024);
+    buckets_ = {low, high > low ? count / (high - low) : 1, count};
+    totals_.resize(count);
+  }
+
+  void read(Index begin, Index count, const double* weights) override {
+    const Buckets buckets = buckets_;
+    double low = low_, high = high_;
+    Weighted* totals = totals_.data();
+    for_each_present(begin, count, weights, [&](double x, double w) {
+      Weighted& bucket = totals[buckets.of(x)];
+      bucket = {x, bucket.weight + w};
+      low = std::min(low, x);
+      high = std::max(high, x);
+    });
+    low_ = low, high_ = high;
+  }
+
+  std::unique_ptr<Pass> finish(Summary&) override {
+    return std::make_unique<Collect>(request_, buckets_, totals_, low_, high_);
+  }
+
+ private:
+  Buckets buckets_;
+  std::vector<Weighted> totals_;  // per bucket: one of its values, and the weight of them all
+  double low_ = INFINITY, high_ = -INFINITY;
+};
+
+// Counts distinct values in a hash table, and gives up when there are many.
+class Tally final : public Pass {
+ public:
+  explicit Tally(const SummaryRequest& request) : Pass(request), slots_(kSlots, {NAN, 0}) {}
+
+  void read(Index begin, Index count, const double* weights) override {
+    if (distinct_ > kFewValues) return;
+    Weighted* slots = slots_.data();
+    for_each_present(begin, count, weights, [&](double x, double w) {
+      const auto bits = std::bit_cast<std::uint64_t>(x);
+      std::size_t slot = ((bits ^ bits >> 32) * 0x9E3779B97F4A7C15) >> (64 - kSlotBits);
+      for (; slots[slot].value != x; slot = (slot + 1) % kSlots) {
+        if (!std::isnan(slots[slot].value)) continue;
+        slots[slot].value = x;
+        ++distinct_;
+        break;
+      }
+      slots[slot].weight += w;
+    });
+  }
+
+  std::unique_ptr<Pass> finish(Summary& summary) override {
+    if (distinct_ > kFewValues) {
+      if (request_.probabilities) return std::make_unique<Histogram>(request_);
+      return std::make_unique<SortAll>(request_);
+    }
+    std::erase_if(slots_, [](Weighted slot) { return std::isnan(slot.value); });
+    append_sorted(slots_, summary);
+    summary.missing = missing_;
+    return nullptr;
+  }
+
+ private:
+  static constexpr int kSlotBits = 11;
+  static constexpr std::size_t kSlots = 1 << kSlotBits;
+  static_assert(kSlots > kFewValues + kBlockRows);
+  std::vector<Weighted> slots_;
+  Index distinct_ = 0;
+};
+
+std::unique_ptr<Pass> first_pass(const SummaryRequest& request) {
+  if (request.n_categories >= 0) return std::make_unique<CountCodes>(request);
+  if (request.column.size <= kFewValues) return std::make_unique<SortAll>(request);
+  return std::make_unique<Tally>(request);
+}
+
+}  // namespace
+
+std::vector<Summary> summarise(std::span<const SummaryRequest> requests, const double* weights) {
+  const Index count = std::ssize(requests);
+  std::vector<Summary> summaries(count);
+  if (count == 0) return summaries;
+  const Index rows = requests[0].column.size;
+  // Strided columns share cache lines with their neighbours, so each task reads several in step.
+  const bool strided = std::abs(requests[0].column.stride) > 8;
+  const Index together = strided ? std::min<Index>((count - 1) / available_threads() + 1, 16) : 1;
+  parallel_chunks(count, together, 8.0 * rows * count, [&](Index first, Index last) {
+    std::vector<std::unique_ptr<Pass>> passes;
+    for (Index j = first; j < last; ++j) passes.push_back(first_pass(requests[j]));
+    while (std::any_of(passes.begin(), passes.end(), [](auto& pass) { return pass != nullptr; })) {
+      for (Index begin = 0; begin < rows; begin += kBlockRows) {
+        if (begin % (256 * kBlockRows) == 0) check_interrupt();
+        for (auto& pass : passes) {
+          if (pass) pass->read(begin, std::min(kBlockRows, rows - begin), weights);
+        }
+      }
+      for (Index j = first; j < last; ++j) {
+        check_interrupt();
+        if (auto& pass = passes[j - first]) pass = pass->finish(summaries[j]);
+      }
+    }
+  });
+  return summaries;
+}
+
+}  // namespace nostra

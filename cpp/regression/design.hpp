@@ -1,0 +1,64 @@
+// Columns with their bases. The response is the last term, and is like any other.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "data/column.hpp"
+#include "scaling/basis.hpp"
+
+namespace nostra {
+
+// The terms' bases, and where each term lies in a vector of all the coefficients.
+class Layout {
+ public:
+  explicit Layout(std::vector<Basis> bases);
+
+  Index terms() const { return std::ssize(bases_); }
+  Index size() const { return offsets_.back(); }
+  const Basis& basis(Index term) const { return bases_[term]; }
+  Index offset(Index term) const { return offsets_[term]; }
+  const std::vector<Index>& offsets() const { return offsets_; }
+  Index size(Index term) const { return offsets_[term + 1] - offsets_[term]; }
+
+ private:
+  std::vector<Basis> bases_;
+  std::vector<Index> offsets_;
+};
+
+// The rows with positive weight.
+class Rows {
+ public:
+  Rows(Index total, const double* weights);  // null weights mean 1
+
+  Index count() const { return count_; }
+  const Index* index() const { return index_.empty() ? nullptr : index_.data(); }  // null: all
+  const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }  // null: 1
+  double total_weight() const { return total_weight_; }
+
+ private:
+  Index count_;
+  double total_weight_;
+  std::vector<Index> index_;
+  std::vector<double> weights_;
+};
+
+// Steps read codes; lines and splines read numbers.
+struct Design {
+  std::shared_ptr<const Layout> layout;
+  std::vector<Column> columns;
+
+  Index total_rows() const { return columns[0].size; }
+
+  // The design that a fit to these rows alone would use: each spline spans their own range.
+  Design restricted(const Rows& rows) const;
+
+  // The number of distinct rows of the predictors, counted only as far as the number of terms.
+  Index distinct_rows(const Rows& rows) const;
+
+  // Each row's first function, and its band of values (not for steps, whose value is 1).
+  void read_band(Index term, const Rows& rows, Index begin, Index count, std::int32_t* first,
+                 double* values) const;
+};
+
+}  // namespace nostra

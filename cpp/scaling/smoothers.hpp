@@ -1,0 +1,40 @@
+// Weak fits of one variable to a residual, from coarse to fine. Boosting adds up many of them.
+#pragma once
+
+#include <memory>
+
+#include "scaling/projection.hpp"
+
+namespace nostra {
+
+struct Resolution {
+  enum class Kind {
+    line,        // a straight line, or the shift of the missing values
+    rank,        // a line in the ranks
+    curve,       // a curve of about `df` parameters, by a penalty on its bends
+    walk,        // the same, by a penalty on its slopes, which follows sharper turns
+    step,        // the best single step
+    categories,  // the categories' means, shrunk to about `df` parameters
+  };
+  Kind kind;
+  double df = 0;
+  double cost = 1;
+};
+
+class Smoother {
+ public:
+  virtual ~Smoother() = default;
+
+  // `products` are the covariances of the basis functions with the residual. Writes the fit.
+  virtual void fit(const double* products, double* c) = 0;
+
+  // About how many parameters a fit spends.
+  double df() const { return df_; }
+  double df_ = 1;
+};
+
+// Those that suit the variable, which may be none. `rows` is the total weight of the sample.
+std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Shape shape,
+                                                      Resolution resolution, double rows);
+
+}  // namespace nostra

@@ -1,0 +1,48 @@
+"""The names that `nostra` exports."""
+
+from nostra.building_blocks import isotonic, ispline_basis, nnls
+from nostra.clustering import COSA, attribute_importance, cluster_test, describe_groups
+from nostra.data.suspects import DataWarning
+from nostra.persistence import load, save
+from nostra.regression.bagging import BaggedScalingRegressor
+from nostra.regression.boosting import AdditiveComponentsRegressorCV
+from nostra.regression.bootstrap import bootstrap
+from nostra.regression.classifier import OptimalScalingClassifier
+from nostra.regression.comparison import compare
+from nostra.regression.components import AdditiveComponentsRegressor
+from nostra.regression.levels import MonotoneSpline, Nominal, Numeric, Ordinal, Spline
+from nostra.regression.notation import Component
+from nostra.regression.penalised import OptimalScalingRegressorCV, penalty_path
+from nostra.regression.regressor import OptimalScalingRegressor
+from nostra.regression.significance import term_tests
+from nostra.regression.spss import levels_from_spss
+
+__all__ = [
+    "COSA",
+    "AdditiveComponentsRegressor",
+    "AdditiveComponentsRegressorCV",
+    "BaggedScalingRegressor",
+    "Component",
+    "DataWarning",
+    "MonotoneSpline",
+    "Nominal",
+    "Numeric",
+    "OptimalScalingClassifier",
+    "OptimalScalingRegressor",
+    "OptimalScalingRegressorCV",
+    "Ordinal",
+    "Spline",
+    "attribute_importance",
+    "bootstrap",
+    "cluster_test",
+    "compare",
+    "describe_groups",
+    "isotonic",
+    "ispline_basis",
+    "levels_from_spss",
+    "load",
+    "nnls",
+    "penalty_path",
+    "save",
+    "term_tests",
+]

@@ -1,0 +1,1 @@
+"""Regression with optimal scaling, and additive prediction components."""

@@ -1,0 +1,281 @@
+"""Bagging, with predictors sampled at random or by their correlations (section 9)."""
+
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from nostra.data.columns import Column
+from nostra.parameters import check_choice, check_integer, check_number
+from nostra.regression.base import AdditiveRegressor, SolvedRegressor
+from nostra.regression.calibration import calibration_curve, summarise_scores
+from nostra.regression.curves import Curve, add_curves
+from nostra.regression.levels import Nominal
+from nostra.regression.model import AdditiveModel, Response, split_sum
+from nostra.regression.plan import sum_curves
+from nostra.regression.regressor import OptimalScalingRegressor
+from nostra.regression.resampling import (
+    Band,
+    Draw,
+    Grids,
+    OutOfBag,
+    draw_bootstrap,
+    for_resampling,
+    map_seeded,
+)
+from nostra.regression.solution import (
+    lines_of,
+    marginals_of,
+    mean_and_unit,
+    warn_unconverged,
+)
+from nostra.regression.source import TableProblem
+from nostra.regression.transformation import ByColumn, Transformation
+from nostra.resources import check_memory, threads
+
+# Predictors cluster while their average absolute correlation is at least this.
+_CLUSTER_CORRELATION = 0.7
+
+
+class _Member(NamedTuple):
+    """One resample's model: y, or its transformation, is `offset` plus the curves."""
+
+    draw: Draw
+    curves: list[tuple[int, Curve]]  # with the predictor of each
+    response: Curve
+    offset: float
+    scores: np.ndarray  # in every row
+    on_grids: np.ndarray
+    converged: bool
+
+
+class BaggedScalingRegressor(AdditiveRegressor):
+    """The average of models fitted to bootstrap samples, which is itself one additive model.
+
+    Parameters
+    ----------
+    estimator : a regressor of nostra, optional
+        By default `OptimalScalingRegressor()`. Levels and interior knots come from all the rows.
+    n_estimators : int
+    max_features : float or int
+        The share or number of predictors in each model. The others contribute 0 to it.
+    sampling : {"random", "correlation"}
+        "correlation" takes one predictor from each cluster of predictors that correlate 0.7 or more
+        on average, and joins clusters further if there are more than `max_features`.
+    random_state : int, RandomState or None
+    n_jobs : int, optional
+
+    Attributes
+    ----------
+    bands_ : mapping
+        Per predictor, the averaged transformation with the spread of the models around it: their
+        2.5 and 97.5 percentiles and standard deviation.
+    oob_error_, oob_score_ : float
+        The mean squared error and R² of each row's prediction by the models that did not see it.
+    """
+
+    oob_error_: float
+    oob_score_: float
+    spread_: list[Band]
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 100,
+        max_features: float = 1.0,
+        sampling: str = "random",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.sampling = sampling
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def bands_(self) -> ByColumn[pd.DataFrame]:
+        model = self._fitted
+        return ByColumn(model.header, list(map(Band.table, self.spread_, model.transformations)))
+
+    @property
+    def _unknown(self) -> str:
+        return "warn" if self.estimator is None else self.estimator._unknown
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit and average the models. With `groups`, whole groups are drawn."""
+        check_integer("n_estimators", self.n_estimators, 1)
+        check_choice("sampling", self.sampling, ["random", "correlation"])
+        base = OptimalScalingRegressor() if self.estimator is None else self.estimator
+        estimator = for_resampling(base, "BaggedScalingRegressor")
+        with threads(self.n_jobs):
+            problem = estimator._prepare(estimator._read_training(X, y, sample_weight, groups))
+            self.__dict__.update(self._bag(estimator, problem))
+        return self
+
+    def _bag(self, estimator: SolvedRegressor, problem: TableProblem) -> dict[str, Any]:
+        plan, source = problem.plan, problem.source
+        sample = problem.sample(exact=False)
+        fallbacks = lines_of(plan, sample)
+        grids = Grids(fallbacks, self.n_estimators)
+        count = self._predictor_count(plan.n_predictors)
+        clusters = _clusters(problem, sample, count) if self.sampling == "correlation" else None
+
+        def fit_member(random: np.random.Generator) -> _Member:
+            draw = draw_bootstrap(source, random)
+            if clusters is None:
+                chosen = random.permutation(plan.n_predictors)[:count].tolist()
+            else:
+                chosen = [int(random.choice(cluster)) for cluster in clusters]
+            return _fit_member(estimator, problem, draw, sorted(chosen), grids)
+
+        out_of_bag, offset, converged = OutOfBag(source), 0.0, True
+        curves: list[list[Curve]] = [[] for _ in source.columns]
+        on_grids = []
+        for member in map_seeded(fit_member, self.n_estimators, self.random_state, "Models"):
+            out_of_bag.add(member.draw, member.scores)
+            for j, curve in [*member.curves, (-1, member.response)]:
+                curves[j].append(curve)
+            on_grids.append(member.on_grids)
+            offset += member.offset / self.n_estimators
+            converged &= member.converged
+        if not converged:
+            warn_unconverged("A bagged model")
+
+        model, shifts, unit, center = _average(
+            problem, fallbacks, curves, offset, self.n_estimators
+        )
+        resampled = (np.array(on_grids) - np.repeat(shifts, np.diff(grids.ends, prepend=0))) / unit
+        scores = (out_of_bag.averages() - center) / unit
+        if model.response.has_labels:
+            actual, predicted = model.response.transformation.on(source.columns[-1]), scores
+        else:
+            actual, predicted = (
+                source.columns[-1].as_numbers().values,
+                model.response.from_scores(scores),
+            )
+        error = out_of_bag.mean((actual - predicted) ** 2)
+        variance = out_of_bag.mean((actual - out_of_bag.mean(actual)) ** 2)
+        return {
+            "model_": model,
+            "spread_": grids.bands(resampled, model.weights, 0.95),
+            "oob_error_": error,
+            "oob_score_": 1 - error / variance if variance else np.nan,
+        }
+
+    def _predictor_count(self, available: int) -> int:
+        if isinstance(self.max_features, Integral):
+            return check_integer("max_features", self.max_features, 1, available)
+        return max(
+            1, int(check_number("max_features", self.max_features, 0, 1, above=True) * available)
+        )
+
+
+def _fit_member(
+    estimator: SolvedRegressor, problem: TableProblem, draw: Draw, chosen: list[int], grids: Grids
+) -> _Member:
+    plan = problem.plan
+    part = problem if len(chosen) == plan.n_predictors else problem.subset(chosen)
+    solution = estimator._solve(part.reweighted(draw.weights))
+    curves = [(chosen[j], curve) for j, curve in solution.user_curves(solution.unit)]
+    response = solution.response_curve()
+    offset = mean_and_unit(response)[0] if plan.has_numeric_response else 0.0
+    scores = offset + solution.unit * sum_curves(solution.predictor_curves(), part.arrays)
+    return _Member(
+        draw,
+        curves,
+        plan.terms[-1].curve(response),
+        offset,
+        scores,
+        grids.values(curves),
+        solution.converged,
+    )
+
+
+def _average(
+    problem: TableProblem,
+    fallbacks: list[Transformation],
+    curves: list[list[Curve]],
+    offset: float,
+    count: int,
+) -> tuple[AdditiveModel, np.ndarray, float, float]:
+    """The average as a model centred and scaled on all the rows.
+
+    Also the mean taken from each term, and the unit and centre of the members' scores.
+    """
+    plan, source = problem.plan, problem.source
+
+    def centred(
+        own: list[Curve], like: Transformation, column: Column
+    ) -> tuple[list[Curve], np.ndarray, float]:
+        total = [curve.scaled(1 / count) for curve in add_curves(own)]
+        values = Transformation(like.name, like.level, total, like.marginal).on(column)
+        mean = float(np.average(values, weights=source.weights))
+        return [c.shifted(-mean) for c in total[:1]] + total[1:], values - mean, mean
+
+    def spread(values: np.ndarray) -> float:
+        return float(np.sqrt(np.average(values**2, weights=source.weights)))
+
+    like = Transformation(plan.summaries[-1].name, plan.response_level, [], marginals_of(plan)[-1])
+    response_curves, target, target_mean = centred(curves[-1], like, source.columns[-1])
+    response_spread = spread(target) or 1.0
+    transformation = Transformation(like.name, like.level, response_curves, like.marginal).scaled(
+        1 / response_spread
+    )
+    unit = response_spread
+    if plan.has_numeric_response:
+        y = source.columns[-1].as_numbers().values
+        target_mean = float(np.average(y, weights=source.weights))
+        target = y - target_mean
+        unit = spread(target)
+
+    weights, transformations = np.zeros(plan.n_predictors), []
+    shifts, scores = np.zeros(plan.n_predictors), np.zeros(source.n_rows)
+    for j, fallback in enumerate(fallbacks):
+        total, values, shifts[j] = centred(curves[j], fallback, source.columns[j])
+        scores += values / unit
+        total = [curve.scaled(1 / unit) for curve in total]
+        weights[j], found = split_sum(fallback, total, spread(values) / unit)
+        transformations.append(found)
+    center = offset + float(shifts.sum())
+
+    if plan.has_numeric_response:
+        response = Response(transformation, center, unit)
+    elif isinstance(like.marginal.points, list):
+        response = Response(transformation)
+    else:
+        y = source.columns[-1].as_numbers().values
+        summary = summarise_scores(scores, y, source.weights, plan.n_samples)
+        response = Response(transformation, calibration=calibration_curve(summary))
+    bias = (center - target_mean) / unit if plan.has_numeric_response else 0.0
+    r2 = 1 - spread(target / unit - scores - bias) ** 2
+    model = AdditiveModel(source.header, weights, transformations, [], response, r2, plan.n_samples)
+    return model, shifts, unit, center
+
+
+def _clusters(problem: TableProblem, sample: Any, most: int) -> list[np.ndarray]:
+    """Clusters of correlated predictors. A nominal one counts by its categories' mean responses."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    plan = problem.plan
+    if plan.n_predictors == 1:
+        return [np.zeros(1, dtype=int)]
+    check_memory(40.0 * plan.n_predictors**2, "Clustering the predictors", "Use sampling='random'.")
+    variables, offsets = plan.components[0].variables, sample.offsets
+    c = np.zeros(offsets[-1])
+    response = sample.describe([plan.response], c, c).originals[offsets[-2] :]
+    products = sample.products_with_term(plan.response.term) @ response
+    for level, variable in zip(plan.components[0].levels, variables, strict=True):
+        if isinstance(level, Nominal):
+            own = slice(offsets[variable.term], offsets[variable.term + 1])
+            c[own] = products[own] / np.maximum(sample.means(variable.term), 1e-300)
+    standardised = sample.describe(variables, c, c).transformations
+    correlations = sample.covariances([variable.term for variable in variables], standardised)
+    tree = linkage(squareform(np.maximum(1 - np.abs(correlations), 0), checks=False), "average")
+    labels = fcluster(tree, 1 - _CLUSTER_CORRELATION, "distance")
+    if labels.max() > most:
+        labels = fcluster(tree, most, "maxclust")
+    return [np.flatnonzero(labels == label) for label in dict.fromkeys(labels.tolist())]

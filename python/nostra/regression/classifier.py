@@ -1,0 +1,211 @@
+"""Discriminant analysis by optimal scoring (section 4 of the paper)."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax, softmax
+from sklearn.base import ClassifierMixin, TransformerMixin
+
+from nostra.data.columns import Numbers
+from nostra.data.table import Header
+from nostra.parameters import check_integer
+from nostra.regression.base import TableEstimator
+from nostra.regression.levels import Nominal, Ordinal, as_level
+from nostra.regression.model import apply, label_array
+from nostra.regression.notation import Stage
+from nostra.regression.regressor import check_solver, warn_if_saturated
+from nostra.regression.rules import response_rule, rules_for
+from nostra.regression.scoring import ClassScorer
+from nostra.regression.solution import marginals_of, transformations_of, warn_unconverged
+from nostra.regression.source import TableProblem
+from nostra.regression.terms import StepTerm
+from nostra.regression.transformation import Transformation
+from nostra.resources import check_memory, threads
+
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class DiscriminantModel:
+    """scores = transformed predictors @ weights, with unit variance within the classes."""
+
+    header: Header
+    transformations: list[Transformation]
+    weights: np.ndarray  # predictors by dimensions
+    classes: list[Any]
+    priors: np.ndarray
+    means: np.ndarray  # classes by dimensions
+    class_scores: np.ndarray  # classes by dimensions
+    r2: np.ndarray
+
+
+class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator):
+    """Discriminant analysis in which each predictor gets its best transformation.
+
+    A predictor has one transformation, and a weight in each dimension. With numeric levels and all
+    dimensions, this is linear discriminant analysis.
+
+    Parameters
+    ----------
+    response : {"nominal", "ordinal"} or Ordinal(order=...)
+        Nominal classes get up to one score fewer than there are classes. Ordinal ones get a single
+        score, monotone in their order.
+    n_components : int, optional
+        The number of dimensions; by default all. A fixed direction of a predictor is relative to
+        the score, and so binds only with two classes or ordinal ones.
+    levels, missing, handle_unknown, tol, max_iter, n_jobs
+        As for `OptimalScalingRegressor`.
+    """
+
+    model_: DiscriminantModel
+    n_iter_: int
+
+    def __init__(
+        self,
+        levels: Any = "auto",
+        response: Any = "nominal",
+        n_components: int | None = None,
+        missing: str = "category",
+        handle_unknown: str = "warn",
+        tol: float = 1e-10,
+        max_iter: int = 10_000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.levels = levels
+        self.response = response
+        self.n_components = n_components
+        self.missing = missing
+        self.handle_unknown = handle_unknown
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, sorted; the columns of `predict_proba` follow them."""
+        return label_array(self._fitted.classes)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """Dimensions by predictors: the weights of the transformed predictors in `transform`."""
+        return self._fitted.weights.T
+
+    @property
+    def r2_(self) -> np.ndarray:
+        """Per dimension, the share of the variance of the classes' scores that is explained."""
+        return self._fitted.r2
+
+    @property
+    def class_scores_(self) -> pd.DataFrame:
+        """The optimal scores of the classes, with mean 0 and variance 1 in each dimension."""
+        model = self._fitted
+        return pd.DataFrame(
+            model.class_scores, index=model.classes, columns=self.get_feature_names_out()
+        )
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. A whole weight counts as that many copies of its row."""
+        level = as_level(self.response, "response")
+        if not isinstance(level, Nominal | Ordinal) or level.bins is not None:
+            raise ValueError(f"response must be nominal or ordinal, without bins; got {level!r}.")
+        check_solver("auto", self.tol, self.max_iter)
+        with threads(self.n_jobs):
+            source = self._read_training(X, y, sample_weight)
+            outcome = source.columns[-1]
+            if isinstance(outcome, Numbers) and (outcome.values != np.rint(outcome.values)).any():
+                raise ValueError("Unknown label type: y is continuous. Use a regressor, or bin y.")
+            problem = source.prepare(
+                [Stage(rules_for(self.levels, source.header))], response_rule(level), self.missing
+            )
+            assert isinstance(problem, TableProblem)
+            is_integer = isinstance(outcome, Numbers) and outcome.values.dtype.kind in "iu"
+            model, n_iter = self._fit_problem(problem, is_integer)
+        self.__dict__.update(model_=model, n_iter_=n_iter)
+        return self
+
+    def _fit_problem(
+        self, problem: TableProblem, is_integer: bool
+    ) -> tuple[DiscriminantModel, int]:
+        plan = problem.plan
+        outcome, component, term = plan.summaries[-1], plan.components[0], plan.terms[-1]
+        n_classes = check_integer(
+            "The number of classes", np.count_nonzero(outcome.weights), 2, MAX_CLASSES
+        )
+        has_one_score = n_classes == 2 or isinstance(plan.response_level, Ordinal)
+        dimensions = 1 if has_one_score else min(n_classes - 1, plan.n_predictors)
+        if self.n_components is not None:
+            dimensions = check_integer("n_components", self.n_components, 1, dimensions)
+        check_memory(40.0 * plan.n_predictors**2, "Discriminant analysis", "Use fewer predictors.")
+
+        sample = problem.sample(exact=has_one_score)
+        classes = ClassScorer(plan, sample)
+        if has_one_score:
+            scoring = classes.score_once(plan.schedule(tol=self.tol, max_iter=self.max_iter))
+        else:
+            scoring = classes.alternate(dimensions, self.tol, self.max_iter)
+        if not scoring.converged:
+            warn_unconverged()
+        c = scoring.transformations
+        warn_if_saturated(sum(sample.describe(component.variables, c, c).df), plan.n_samples)
+
+        # The dimensions are uncorrelated within the classes, so each is scaled on its own.
+        assert isinstance(term, StepTerm)
+        labels = [int(label) if is_integer else label for label in term.categories.as_list]
+        order = sorted(
+            np.flatnonzero(classes.shares), key=lambda k: (isinstance(labels[k], str), labels[k])
+        )
+        priors = classes.shares[order]
+        means = (classes.covariances(c).T @ scoring.weights)[order] / priors[:, None]
+        total = (scoring.weights * (sample.covariances(classes.terms, c) @ scoring.weights)).sum(
+            axis=0
+        )
+        within = np.maximum(total - priors @ means**2, 1e-8 * total)
+        scale = np.divide(1, np.sqrt(within), out=np.zeros_like(total), where=total > 1e-12)
+        model = DiscriminantModel(
+            problem.source.header,
+            transformations_of(plan, sample, component, c, marginals_of(plan)),
+            scoring.weights * scale,
+            [labels[k] for k in order],
+            priors,
+            means * scale,
+            scoring.class_scores[order],
+            total,
+        )
+        return model, scoring.n_iter
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The discriminant scores, a column per dimension, with unit variance within classes."""
+        return self._scores(X)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        model = self._fitted
+        with threads(self.n_jobs):
+            return apply(model.transformations, self._read(X), self._unknown) @ model.weights
+
+    def _log_odds(self, X: Any) -> np.ndarray:
+        model = self._fitted
+        scores = self._scores(X)
+        return scores @ model.means.T + (np.log(model.priors) - (model.means**2).sum(axis=1) / 2)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log posterior odds up to a constant; with two classes, those of the second."""
+        odds = self._log_odds(X)
+        return odds[:, 1] - odds[:, 0] if odds.shape[1] == 2 else odds
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class."""
+        return self.classes_[self._log_odds(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Posterior probabilities, by Gaussian discriminant analysis of the scores."""
+        return softmax(self._log_odds(X), axis=1)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithms of `predict_proba`."""
+        return log_softmax(self._log_odds(X), axis=1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that `transform` returns."""
+        return np.array([f"dimension_{d + 1}" for d in range(len(self._fitted.r2))], dtype=object)

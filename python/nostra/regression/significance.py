@@ -1,0 +1,237 @@
+"""Tests of each predictor, by the fit that is lost without it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from nostra._core import regression as core
+from nostra.data.vectors import are_counts
+from nostra.parameters import check_integer
+from nostra.regression.folds import draw_seed
+from nostra.regression.levels import Numeric
+from nostra.regression.notation import Stage
+from nostra.regression.plan import Plan, PlannedComponent, sum_curves, variable_at
+from nostra.regression.regressor import OneComponentRegressor
+from nostra.regression.rules import Named, Rule, response_rule
+from nostra.regression.solution import Solution
+from nostra.regression.source import MOST_CROSS_PRODUCTS, TableProblem
+from nostra.regression.terms import LineTerm
+from nostra.resources import check_memory, map_in_threads, threads
+
+# Permuting stops at this many statistics as large as the observed one (Besag and Clifford's rule).
+_ENOUGH_EXCEEDANCES = 30
+
+NullProblem = Callable[[np.random.Generator], TableProblem]
+
+
+def term_tests(
+    model: OneComponentRegressor,
+    X: Any,
+    y: Any,
+    n_permutations: int = 499,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Test each predictor by refitting the model without it.
+
+    The F test is used where it is exact: with a numeric response, and no monotone level, penalty,
+    groups or fractional weights. Otherwise the residuals of the model without the predictor are
+    permuted, and both models refitted. With groups or fractional weights, each group's or row's
+    residuals change sign at random instead. Failing those, a transformed response has the
+    predictor permuted.
+
+    Parameters
+    ----------
+    model : OptimalScalingRegressor or OptimalScalingRegressorCV
+        Its settings are used; it need not be fitted.
+    n_permutations : int
+        The most per predictor. The least p-value is 1 / (n_permutations + 1).
+
+    Returns
+    -------
+    DataFrame
+        Per predictor: `r2_loss` without it, its `df`, `p_value` and `test`; and `r2_gain_if_free`,
+        with a monotone constraint lifted or a line replaced by the automatic level.
+    """
+    if not isinstance(model, OneComponentRegressor):
+        raise TypeError(f"term_tests takes an OptimalScalingRegressor; got {type(model).__name__}.")
+    check_integer("n_permutations", n_permutations, 1)
+    with threads(n_jobs):
+        source = model._read_again(X, y, sample_weight, groups)
+        tester = _Tester(model, model._prepare(source), n_permutations, draw_seed(random_state))
+        names = source.header.names
+        rows = map_in_threads(
+            tester.row, range(len(names)), total=len(names), n_jobs=None, description="Predictors"
+        )
+        columns = ["r2_loss", "df", "p_value", "test", "r2_gain_if_free"]
+        return pd.DataFrame(list(rows), index=names, columns=columns)
+
+
+class _Tester:
+    def __init__(
+        self, model: OneComponentRegressor, problem: TableProblem, n_permutations: int, seed: int
+    ) -> None:
+        self.model, self.problem, self.n_permutations, self.seed = (
+            model,
+            problem,
+            n_permutations,
+            seed,
+        )
+        self.whole: Solution = model._solve(problem)
+        self.alpha = self.whole.attributes.get("alpha_", getattr(model, "alpha", 0.0))
+        self.variables = problem.plan.components[0].variables
+        self.description = self.whole.sample.describe(
+            self.variables, self.whole.total, -self.whole.response
+        )
+        self.df = self.description.df
+        self.flips_signs = problem.source.groups is not None or not are_counts(problem.weights)
+        self.is_exact = (
+            problem.plan.response.shape == core.Shape.linear
+            and self.alpha == 0
+            and not self.flips_signs
+            and all(variable.shape != core.Shape.monotone for variable in self.variables)
+        )
+        self.ranks = self._ranks() if self.is_exact else None
+        self.freed = self._freed_problem()
+        self.freed_sample = self.freed.sample(exact=self.alpha == 0)
+
+    def row(self, j: int) -> tuple[float, int, float, str, float]:
+        plan, loss = self.problem.plan, self.whole.losses[0]
+        others = self.variables[:j] + self.variables[j + 1 :]
+        reduced = self.whole.sample.fit(self._schedule(plan, others))
+        lost = max(reduced.losses[0] - loss, 0.0)
+        if self.ranks is None:
+            return (
+                lost,
+                self.df[j],
+                self._permutation_p(j, others, reduced),
+                "permutation",
+                self._gain(j),
+            )
+        df, residual_df = self.ranks[-1] - self.ranks[j], plan.n_samples - self.ranks[-1] - 1
+        p_value = np.nan if residual_df <= 0 else 1.0
+        if df > 0 and residual_df > 0:
+            p_value = fdtrc(df, residual_df, lost / df / max(loss / residual_df, 1e-300))
+        return lost, df, p_value, "F", self._gain(j)
+
+    def _schedule(
+        self, plan: Plan, variables: list[core.Variable], **changes: Any
+    ) -> core.Schedule:
+        components = [PlannedComponent([], variables, None)]
+        return self.model._schedule(plan, self.alpha, components=components, **changes)
+
+    def _ranks(self) -> list[int]:
+        """The number of parameters without each predictor and, last, with all of them."""
+        own = self.description.most_df
+        independent = [sum(own) - df for df in own] + [sum(own)]
+        layout = self.problem.layout
+        if layout.size > MOST_CROSS_PRODUCTS:
+            return independent
+        sums, _ = self.problem.design.cross_products(self.problem.weights)
+        lengths = np.sqrt(np.where(sums.diagonal() > 1e-26 * sums[-1, -1], sums.diagonal(), np.inf))
+        scaled, offsets = sums / np.outer(lengths, lengths), layout.offsets
+
+        def rank_without(*terms: int) -> int:
+            dropped = [i for k in terms for i in range(offsets[k], offsets[k + 1])]
+            kept = np.delete(np.arange(len(sums)), dropped)
+            return int(np.linalg.matrix_rank(scaled[np.ix_(kept, kept)], 1e-11, hermitian=True)) - 1
+
+        response = self.problem.plan.response.term
+        if (full := rank_without(response)) == independent[-1]:
+            return independent
+        return [rank_without(response, variable.term) for variable in self.variables] + [full]
+
+    def _freed_problem(self) -> TableProblem:
+        """A plan whose second component has each numeric column at its automatic level."""
+        plan = self.problem.plan
+        rules: list[Rule] = [Named(level) for level in plan.components[0].levels]
+        is_line = [isinstance(plan.terms[variable.term], LineTerm) for variable in self.variables]
+        if not any(is_line):
+            return self.problem
+        freed = [Rule() if line else rule for line, rule in zip(is_line, rules, strict=True)]
+        response = response_rule(self.model.response)
+        problem = self.problem.source.prepare(
+            [Stage(rules), Stage(freed)], response, self.model.missing
+        )
+        assert isinstance(problem, TableProblem)
+        return problem
+
+    def _gain(self, j: int) -> float:
+        if self.variables[j].shape == core.Shape.free:
+            return 0.0
+        plan = self.freed.plan
+        variables = list(plan.components[0].variables)
+        variables[j] = core.Variable(plan.components[-1].variables[j].term, core.Shape.free, 0)
+        fit = self.freed_sample.fit(self._schedule(plan, variables))
+        return max(self.whole.losses[0] - fit.losses[0], 0.0)
+
+    def _permutation_p(self, j: int, others: list[core.Variable], reduced: core.Fit) -> float:
+        observed, null = self._null_model(j, reduced)
+        schedules = [
+            self._schedule(observed.plan, variables, search="local", tol=max(self.model.tol, 1e-7))
+            for variables in (others, self.variables)
+        ]
+
+        def statistic(problem: TableProblem) -> float:
+            sample = problem.sample(exact=self.alpha == 0)
+            without, with_it = (sample.fit(schedule).losses[0] for schedule in schedules)
+            return (without - with_it) / max(with_it, 1e-12)
+
+        threshold, exceedances = statistic(observed) - 1e-9, 0
+        random = np.random.default_rng([self.seed, j])
+        for count in range(1, self.n_permutations + 1):
+            exceedances += statistic(null(random)) >= threshold
+            if exceedances == _ENOUGH_EXCEEDANCES:
+                return exceedances / count
+        return (exceedances + 1) / (self.n_permutations + 1)
+
+    def _null_model(self, j: int, reduced: core.Fit) -> tuple[TableProblem, NullProblem]:
+        """The observed problem, and a way to draw others like it in which predictor j is idle."""
+        problem = self.problem if self.flips_signs else _with_copies(self.problem)
+        if problem.plan.response.shape != core.Shape.linear and not self.flips_signs:
+            term = self.variables[j].term
+            return problem, lambda random: problem.with_array(
+                term, random.permutation(problem.arrays[term])
+            )
+
+        sample, last = self.whole.sample, problem.plan.response.term
+        residuals = problem.residuals(sample, reduced.total)
+        fitted = sum_curves(sample.curves(range(last), reduced.components[0]), problem.arrays)
+        plan = problem.plan
+        encoder = replace(
+            plan.encoder, terms=[*plan.terms[:-1], LineTerm(plan.n_predictors, False, 0.0, 1.0)]
+        )
+        plan = replace(plan, encoder=encoder, response=variable_at(last, Numeric()))
+        observed = replace(problem, plan=plan, arrays=[*problem.arrays[:-1], fitted + residuals])
+        groups = problem.source.groups
+        units = np.arange(len(residuals)) if groups is None else groups.codes
+
+        def draw(random: np.random.Generator) -> TableProblem:
+            if self.flips_signs:
+                noise = residuals * random.choice([-1.0, 1.0], int(units.max()) + 1)[units]
+            else:
+                noise = random.permutation(residuals)
+            return observed.with_array(last, fitted + noise)
+
+        return observed, draw
+
+
+def _with_copies(problem: TableProblem) -> TableProblem:
+    """Whole weights written out as repeated rows, which are what is exchangeable."""
+    if problem.weights is None:
+        return problem
+    advice = "If the weights are not counts of rows, divide them by their mean."
+    check_memory(
+        64.0 * problem.weights.sum() * len(problem.arrays), "Permuting the weighted rows", advice
+    )
+    rows = np.repeat(np.arange(len(problem.weights)), problem.weights.astype(np.intp))
+    columns = [column.take(rows) for column in problem.source.columns]
+    source = replace(problem.source, columns=columns, weights=None, kept=None)
+    return TableProblem(source, problem.plan, [array[rows] for array in problem.arrays], None)

@@ -1,0 +1,267 @@
+"""Levels, options, predictions and tables of `OptimalScalingRegressor`."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.isotonic import IsotonicRegression
+
+from nostra import (
+    DataWarning,
+    MonotoneSpline,
+    Nominal,
+    Numeric,
+    OptimalScalingRegressor,
+    Ordinal,
+    Spline,
+    levels_from_spss,
+)
+from nostra.regression.binning import normal_cuts
+from oracles import least_squares, survey
+
+LEVELS = [
+    "auto",
+    "numeric",
+    "monotone",
+    "spline",
+    Ordinal(bins=5),
+    Nominal(4, "normal"),
+    Ordinal(bins=7, binning="uniform"),
+]
+
+
+def test_automatic_levels_assume_only_what_is_declared():
+    X, y = survey()
+    assert dict(OptimalScalingRegressor().fit(X, y).levels_) == {
+        "age": Spline(),
+        "income": Spline(),
+        "rating": Nominal(),
+        "grade": Ordinal(),
+        "region": Nominal(),
+        "member": Nominal(),
+    }
+    assert OptimalScalingRegressor().fit(X[["rating"]][:15], y[:15]).levels_[0] == Spline()
+
+
+def test_one_level_leaves_text_nominal_and_a_dict_leaves_the_rest_automatic():
+    X, y = survey()
+    everywhere = OptimalScalingRegressor("monotone").fit(X, y).levels_
+    assert (everywhere["region"], everywhere["grade"]) == (Nominal(), MonotoneSpline())
+    named = OptimalScalingRegressor({"age": "numeric", 2: Ordinal()}).fit(X, y).levels_
+    assert [named[j] for j in range(3)] == [Numeric(), Spline(), Ordinal()]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_transformations_are_standardised_and_add_up_to_the_prediction(level):
+    X, y = survey(gaps=True)
+    model = OptimalScalingRegressor(level).fit(X, y)
+    transformed = model.transform(X)
+    assert_allclose(transformed.mean(axis=0), 0, atol=1e-12)
+    assert_allclose(transformed.std(axis=0), 1)
+    assert_allclose(model.predict(X), y.mean() + np.std(y) * transformed @ model.coef_)
+    assert_allclose(model.predict(X), model.intercept_ + model.predict_terms(X).sum(axis=1))
+    assert_allclose(model.transformations_["grade"](X["grade"]), transformed[:, 3])
+    assert model.r2_ == pytest.approx(model.score(X, y))
+
+
+def test_the_weight_carries_the_direction():
+    X, y = survey()
+    for level in ["numeric", "monotone", "spline", "ordinal"]:
+        model = OptimalScalingRegressor({"rating": level}).fit(X, y)
+        assert model.coef_[2] < 0 < np.corrcoef(model.transform(X)[:, 2], X["rating"])[0, 1]
+    assert OptimalScalingRegressor().fit(X, y).coef_[2] > 0
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("response", ["numeric", "monotone"])
+def test_whole_weights_equal_repeated_rows(level, response):
+    X, y = survey(gaps=True)
+    weights = np.random.default_rng(0).integers(0, 4, len(y))
+    rows = np.repeat(np.arange(len(y)), weights)
+    weighted = OptimalScalingRegressor(level, response).fit(X, y, weights)
+    repeated = OptimalScalingRegressor(level, response).fit(X.iloc[rows], y.iloc[rows])
+    assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-7)
+    assert repr(weighted.summary()) == repr(repeated.summary())
+
+
+def test_fractional_weights_are_relative():
+    X, y = survey()
+    weights = np.random.default_rng(0).uniform(0.1, 1, len(y))
+    small, large = (OptimalScalingRegressor().fit(X, y, weights * k) for k in (1e-6, 1e6))
+    assert_allclose(small.predict(X), large.predict(X))
+    assert small.summary().facts["n"] == "300"
+
+
+def test_weights_count_with_a_single_predictor():
+    model = OptimalScalingRegressor("nominal").fit([[0], [0], [1], [1]], [0, 4, 5, 7], [3, 1, 1, 1])
+    assert_allclose(model.predict([[0], [1]]), [1, 6])
+
+
+def test_listwise_drops_rows_and_mode_imputes():
+    X, y = survey(gaps=True)
+    X = X.drop(columns="age")
+    complete, filled = X.notna().all(axis=1), X.fillna(X.mode().iloc[0])
+    listwise = OptimalScalingRegressor(missing="listwise").fit(X, y)
+    assert_allclose(
+        listwise.predict(X), OptimalScalingRegressor().fit(X[complete], y[complete]).predict(X)
+    )
+    mode = OptimalScalingRegressor(missing="mode").fit(X, y)
+    assert_allclose(mode.predict(X), OptimalScalingRegressor().fit(filled, y).predict(filled))
+
+
+def test_prediction_beyond_and_between_the_training_values():
+    x, y = np.repeat([1.0, 2, 6], 4)[:, None], np.repeat([0.0, 1, 5], 4)
+    new = [[-9], [4], [99], [np.nan]]
+    for level in [Ordinal(), Spline(1, 1)]:
+        assert_allclose(
+            OptimalScalingRegressor(level).fit(x, y).predict(new), [0, 3, 5, 2], atol=1e-12
+        )
+    assert_allclose(OptimalScalingRegressor("numeric").fit(x, y).predict(new), [-10, 3, 98, 2])
+    with pytest.warns(DataWarning, match="not seen"):
+        assert_allclose(OptimalScalingRegressor("nominal").fit(x, y).predict(new), 2)
+
+
+def test_a_listed_label_that_training_lacked_falls_between_its_neighbours():
+    X, y = pd.DataFrame({"size": ["S", "L"] * 5}), [1.0, 3.0] * 5
+    model = OptimalScalingRegressor({"size": Ordinal(order=["S", "M", "L", "XL"])}).fit(X, y)
+    assert_allclose(model.predict(pd.DataFrame({"size": ["M", "XL"]})), [2, 3])
+
+
+@pytest.mark.parametrize(("binning", "cut"), [("quantile", pd.qcut), ("uniform", pd.cut)])
+def test_binning_equals_pandas(binning, cut):
+    X, y = survey(301)
+    model = OptimalScalingRegressor(Nominal(5, binning)).fit(X[["age"]], y)
+    assert_allclose(model.predict(X), y.groupby(cut(X["age"], 5), observed=True).transform("mean"))
+
+
+def test_normal_binning_has_the_cuts_that_max_tabulated():
+    assert_allclose(normal_cuts(4), [-0.9816, 0, 0.9816], atol=1e-4)
+    assert_allclose(normal_cuts(7)[3:], [0.2803, 0.8744, 1.611], atol=1e-3)
+
+
+def test_quantile_bins_separate_a_heavy_tie_at_either_end():
+    for x in ([0] * 90 + [1] * 10, [0] * 10 + [1] * 90):
+        assert OptimalScalingRegressor(Nominal(bins=3)).fit(np.c_[x], x).r2_ == pytest.approx(1)
+
+
+@pytest.mark.parametrize("response", ["monotone", "spline", Ordinal(bins=8), Nominal(bins=8)])
+def test_a_transformed_response_predicts_in_its_own_units(response):
+    X, y = survey()
+    y = np.exp(y / 2)
+    model = OptimalScalingRegressor(response=response).fit(X, y)
+    scores, target = model.predict_terms(X).sum(axis=1), model.response_transformation_(y)
+    assert_allclose([target.mean(), target.std()], [0, 1], atol=1e-9)
+    assert model.r2_ == pytest.approx(1 - np.mean((target - scores) ** 2))
+    assert model.r2_ > OptimalScalingRegressor().fit(X, y).r2_
+    assert_allclose(model.predict(X), IsotonicRegression().fit_transform(scores, y), atol=1e-7)
+    assert not model.optimum_proven_
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_ordered_labels_as_response_are_predicted_as_labels(declared):
+    X, y = survey()
+    order = ["poor", "fair", "good"]
+    labels = pd.qcut(y, 3, order)
+    level = Ordinal() if declared else Ordinal(order=order)
+    model = OptimalScalingRegressor(response=level).fit(
+        X, labels if declared else labels.astype(str)
+    )
+    values = model.response_transformation_(order)
+    nearest = np.abs(model.predict_terms(X).sum(axis=1).to_numpy()[:, None] - values).argmin(axis=1)
+    assert (np.diff(values) > 0).all()
+    assert_array_equal(model.predict(X), np.array(order)[nearest])
+    assert model.score(X, labels) == pytest.approx(model.r2_)
+
+
+def test_the_coefficient_table_follows_from_regressions_among_the_transformed():
+    X, y = survey()
+    model = OptimalScalingRegressor("monotone").fit(X, y)
+    Z, table = model.transform(X), model.coef_table()
+    for j, row in enumerate(table.itertuples()):
+        others = [np.delete(Z, j, axis=1)]
+        own, rest = Z[:, j] - least_squares(others, Z[:, j]), y - least_squares(others, y)
+        expected = [np.corrcoef(*pair)[0, 1] for pair in [(Z[:, j], y), (own, y), (own, rest)]]
+        assert_allclose(
+            [row.zero_order, row.part, row.partial, row.independence], [*expected, own.var()]
+        )
+    assert_allclose(table["importance"], table["weight"] * table["zero_order"] / model.r2_)
+
+
+@pytest.mark.parametrize("n_rows", [506, 10])
+def test_diagnostics_are_those_of_the_correlation_matrices(boston, n_rows):
+    X, y = (part[:: 506 // n_rows][:n_rows] for part in boston)
+    X = X.drop(columns="chas")
+    model = OptimalScalingRegressor("monotone", alpha=0.01, search="local").fit(X, y)
+    table = model.diagnostics()
+    for when, values in [("before", X), ("after", model.transform(X))]:
+        R = np.corrcoef(values, rowvar=False)
+        eigenvalues = np.linalg.eigvalsh(R)[::-1]
+        assert_allclose(
+            table[f"eigenvalue_{when}"], [*eigenvalues, 1, eigenvalues.var()], atol=1e-9
+        )
+        independence = 1 / np.diag(np.linalg.inv(R)) if n_rows > 12 else 0
+        assert_allclose(table[f"independence_{when}"][:-2], independence, atol=1e-9)
+
+
+def test_degrees_of_freedom_count_parameters_after_ties():
+    X = pd.DataFrame({"x": [1, 2, 3, 4, np.nan] * 6})
+    y = np.tile([0, 2, 1, 3, 9], 6) + np.repeat([0.1, -0.1], 15)
+    for level, df in [("numeric", 2), ("ordinal", 3), ("nominal", 4), (Spline(3, 2), 4)]:
+        model = OptimalScalingRegressor(level).fit(X, y)
+        assert model.coef_table().loc["x", "df"] == df
+        assert model.adjusted_r2_ == pytest.approx(1 - (1 - model.r2_) * 29 / (29 - df))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_tables_and_formulas_reproduce_the_transformation(level):
+    X, y = survey(gaps=True)
+    model = OptimalScalingRegressor(level).fit(X, y)
+    for name, transformation in model.transformations_.items():
+        values, formula = X[name].dropna()[:40], transformation.formula()
+        assert_allclose(
+            [eval(formula, {"x": x}) for x in values], transformation(values), atol=1e-9
+        )
+    table = model.transformations_["region"].table()
+    assert table["count"].to_dict() == X["region"].fillna("(missing)").value_counts().to_dict()
+    assert table.loc["(missing)", "quantification"] == model.transformations_["region"](None)
+
+
+def test_the_summary_shows_the_fit_and_keeps_markup_as_text():
+    X, y = survey(gaps=True)
+    model = OptimalScalingRegressor().fit(X.rename(columns={"age": "<script>$a$"}), y.rename("<b>"))
+    summary = model.summary()
+    assert f"adjusted R²: {model.adjusted_r2_:.4f}" in str(summary)
+    assert_allclose(summary.terms["missing"], X.isna().mean())
+    assert "&lt;script&gt;$a$" in summary._repr_html_()
+    assert "<script>" not in summary._repr_html_()
+    assert "<b>" not in summary._repr_html_()
+
+
+def test_levels_from_spss_restores_the_order_of_the_codes(tmp_path):
+    random = np.random.default_rng(0)
+    codes = (
+        pd.DataFrame(random.integers(1, 5, (200, 4)), columns=["agree", "job", "stars", "hours"])
+        * 1.0
+    )
+    codes["y"] = codes["agree"] ** 2 + random.standard_normal(200)
+    measures = {
+        "agree": "ordinal",
+        "job": "nominal",
+        "stars": "ordinal",
+        "hours": "scale",
+        "y": "scale",
+    }
+    labels = {"agree": {1: "never", 3: "at times", 4: "always"}, "job": dict(enumerate("abcd", 1))}
+    path = tmp_path / "survey.sav"
+    pyreadstat.write_sav(codes, path, variable_measure=measures, variable_value_labels=labels)
+    frame = pd.read_spss(path)
+    levels = levels_from_spss(frame)
+    assert levels["agree"] == Ordinal(order=["never", 2, "at times", "always"])
+    assert [levels[name] for name in ["job", "stars", "hours"]] == [Nominal(), Ordinal(), Numeric()]
+    labelled = OptimalScalingRegressor(levels).fit(frame.drop(columns="y"), frame["y"])
+    raw = pd.read_spss(path, convert_categoricals=False)
+    coded = OptimalScalingRegressor(levels_from_spss(raw)).fit(raw.drop(columns="y"), raw["y"])
+    assert_allclose(labelled.predict(frame), coded.predict(raw))
+    with pytest.raises(ValueError, match="read_spss"):
+        levels_from_spss(codes)
