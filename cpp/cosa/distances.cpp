@@ -77,7 +77,7 @@ constexpr double kStorageError = 1e-6;
 // far outlier costs nothing unless both objects have one; the rest allows for targets and squares.
 Error single_error(const Objects& objects, Pair pair) {
   const double reach = std::min(objects.reach(pair.first), objects.reach(pair.second));
-  return {.sums = 6e-5, .values = 0x1p-20 * (1 + reach)};
+  return {.sums = 6e-5, .values = 2.7e-7 * (5 + reach)};
 }
 
 Bounds at_least(double floor, double eta) {

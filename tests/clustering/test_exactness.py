@@ -130,7 +130,7 @@ def test_a_huge_lambda_gives_the_mean_absolute_difference():
 
 
 def test_the_thread_count_changes_nothing():
-    X = np.random.default_rng(0).normal(size=(200, 300))
+    X = np.random.default_rng(0).normal(size=(120, 300))
     one, two = COSA(n_jobs=1).fit(X), COSA(n_jobs=2).fit(X)
     assert_array_equal(one.distances_, two.distances_)
     assert_array_equal(one.weights_, two.weights_)

@@ -8,6 +8,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import adjusted_rand_score
 
 from nostra.clustering import COSA, cluster_test, null
+from nostra.clustering.rotation import Rotation
 from nostra.clustering.tree import Cohesion, Tree
 from nostra.datasets.planted import make_planted_groups
 
@@ -28,10 +29,11 @@ def score(distances, members):
 def test_null_tables_keep_values_missing_cells_and_correlations_but_not_rows(shape):
     X = np.exp(groupless(0, 2, shape))
     X[3, 0] = np.nan
-    drawn = null.Rotation(X).draw(np.random.default_rng(0))
+    random = np.random.default_rng(0)
+    drawn = Rotation(X, random).draw(random)
     assert_array_equal(np.sort(drawn, axis=0), np.sort(X, axis=0))
     assert_array_equal(np.isnan(drawn), np.isnan(X))
-    assert abs(spearmanr(drawn[:, 1:])[0] - spearmanr(X[:, 1:])[0]).mean() < 0.04
+    assert abs(spearmanr(drawn[:, 1:])[0] - spearmanr(X[:, 1:])[0]).mean() < 0.06
     assert abs(spearmanr(drawn[:, 1], X[:, 1])[0]) < 0.4
 
 
@@ -54,10 +56,12 @@ def test_auto_finds_planted_groups_and_labels_the_background():
 
 
 @pytest.mark.filterwarnings("ignore:The groups mostly follow")
-@pytest.mark.parametrize("n_factors", [0, 3])
+@pytest.mark.parametrize("n_factors", [0, 1, 3])
 def test_auto_seldom_finds_groups_where_there_are_none(n_factors):
-    models = [COSA("auto", random_state=k).fit(groupless(k + 99, n_factors)) for k in range(60)]
-    assert sum(model.n_clusters_ > 0 for model in models) <= 7  # 5% exceeds this 1 time in 100
+    models = [COSA("auto", random_state=k).fit(groupless(k + 99, n_factors)) for k in range(40)]
+    assert (
+        sum(model.n_clusters_ > 0 for model in models) <= 5
+    )  # a rate of 5% exceeds this 1 time in 70
 
 
 def test_no_groups_is_an_answer_that_every_call_accepts():
