@@ -10,7 +10,7 @@ from nostra.clustering.method import Method, memory_needed
 from nostra.clustering.rotation import Rotation
 from nostra.clustering.seeding import random_generator
 from nostra.clustering.tree import Cohesion, Tree, link
-from nostra.resources import map_in_threads, progress, threads
+from nostra.resources import check_memory, map_in_threads, progress, threads
 
 LEVEL = 20  # n_clusters="auto" finds a group in one groupless table of this many
 
@@ -34,6 +34,11 @@ def draw_nulls(
     n_jobs: int | None,
 ) -> Generator[Draw, None, None]:
     """Cluster up to `n_null` tables without groups, as the data were clustered."""
+    check_memory(
+        2 * memory_needed(*matrix.shape),
+        "Clustering tables without groups beside the data",
+        "Test a sample of the objects.",
+    )
     generator = random_generator(random_state)
     rotation = Rotation(matrix, generator)
     seeds = generator.integers(2**63, size=n_null)
