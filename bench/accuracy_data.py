@@ -39,8 +39,6 @@ DEVELOPMENT = [
     Task("carData", "Prestige", "prestige"),
     Task("AER", "CPS1985", "wage", log=True),
     Task("ggplot2", "mpg", "hwy", drop=("cty",)),
-    Task("robustbase", "NOxEmissions", "LNOx"),
-    Task("AER", "Guns", "violent", log=True),
     Task("carData", "Salaries", "salary"),
     Task("MASS", "Cars93", "Price", log=True, drop=("Min.Price", "Max.Price", "Model", "Make")),
     Task("AER", "TeachingRatings", "eval", drop=("prof",)),

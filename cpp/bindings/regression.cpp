@@ -141,6 +141,9 @@ void bind_results(py::module_& module) {
       .def_readonly("correlations", &Description::correlations)
       .def_readonly("df", &Description::df)
       .def_readonly("most_df", &Description::most_df);
+  py::class_<Boosted>(module, "Boosted")
+      .def_readonly("fit", &Boosted::fit)
+      .def_readonly("error", &Boosted::error);
   py::class_<Path>(module, "Path")
       .def_readonly("weights", &Path::weights)
       .def_readonly("losses", &Path::losses)
@@ -160,25 +163,7 @@ void bind_sample(py::module_& module) {
       .def_property_readonly("total_weight", &Sample::total_weight)
       .def_property_readonly("offsets", [](const Sample& self) { return self.layout().offsets(); })
       .def("means", [](const Sample& self, Index term) { return self.moments(term).means(); })
-      .def(
-          "boost",
-          [](const Sample& self, const std::vector<std::pair<const Sample*, const Sample*>>& pairs,
-             Variables variables, Variable response,
-             const std::vector<
-                 std::tuple<std::vector<std::tuple<int, double, double>>, double, double>>& spec,
-             Index most) {
-            std::vector<Fold> folds;
-            for (const auto& [training, held_out] : pairs) folds.push_back({training, held_out});
-            std::vector<BoostingStage> stages;
-            for (const auto& [rs, rate, threshold] : spec) {
-              stages.push_back({{}, rate, threshold});
-              for (auto [k, df, cost] : rs)
-                stages.back().resolutions.push_back({Resolution::Kind(k), df, cost});
-            }
-            Boosted b = boost(self, folds, variables, response, stages, most);
-            return std::tuple(b.fit, b.sweeps, b.errors);
-          },
-          InCore())
+      .def("boost", boost, InCore())
       .def("fit", fit_schedule, InCore())
       .def("largest_penalty", largest_penalty, InCore())
       .def("products_with_term", products_with_term, InCore())

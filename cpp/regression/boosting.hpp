@@ -1,30 +1,21 @@
-// Additive components chosen by cross-validation. Each is a sum of many small sweeps at some
-// resolutions, run in all the folds side by side for as long as their held-out error falls.
+// Additive components chosen by cross-validation.
+//
+// Every fold grows two models, one from curves and one from steps. The held-out error, pooled over
+// the folds, decides when each stops and how the two are mixed. The result averages the folds.
 #pragma once
 
 #include "regression/components.hpp"
-#include "scaling/smoothers.hpp"
 
 namespace nostra {
 
-struct Fold {
-  const Sample *training, *held_out;
-};
-
-struct BoostingStage {
-  std::vector<Resolution> resolutions;
-  double rate, threshold;
-};
+using Fold = std::pair<const Sample*, const Sample*>;  // training and held-out rows
 
 struct Boosted {
-  Fit fit;                     // the average of the folds' models, with a component per stage
-  std::vector<Index> sweeps;   // per stage
-  std::vector<double> errors;  // held out, after each stage, on a response of variance 1
+  Fit fit;       // with components from coarse to fine
+  double error;  // the folds' held-out mean square, on a response of variance 1
 };
 
-// All the samples have one layout. Monotone variables stay monotone in every sum of stages.
-Boosted boost(const Sample& whole, std::span<const Fold> folds,
-              const std::vector<Variable>& variables, Variable response,
-              std::span<const BoostingStage> stages, Index max_sweeps);
+// Fits the variables of the schedule's one component. All the samples must have one layout.
+Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule);
 
 }  // namespace nostra

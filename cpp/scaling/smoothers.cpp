@@ -1,14 +1,10 @@
 #include "scaling/smoothers.hpp"
 
-#include <cstdlib>
-
 namespace nostra {
 namespace {
 
-double knob(const char* name, double usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}
+// A line is flat over this many of the most extreme rows at each end, which so cannot lever it.
+constexpr double kEdgeRows = 4;
 
 // A multiple of one fixed function.
 class Multiple final : public Smoother {
@@ -33,7 +29,7 @@ class Shrinkage final : public Smoother {
       return ((1 - shares) * shares / (shares + ridge)).sum();
     };
     df = std::min(df, 0.9 * df_at(1e-12));
-    double ridge = 1e-4;
+    double ridge = 1e-4;  // found by bisection of its logarithm
     for (double factor = 100; factor > 1.001; factor = std::sqrt(factor))
       ridge *= df_at(ridge) > df ? factor : 1 / factor;
     inverses_ = (shares + ridge).inverse();
@@ -80,15 +76,15 @@ class BestStep final : public PresentSmoother {
       : PresentSmoother(moments), above_(size_), precisions_(VectorXd::Zero(size_)) {
     // Step k is the sum of the functions from k on.
     double mean = 0, square = 0, candidates = 0;
-    const double least = knob("K_LEAF", 2) / rows;
     for (Index k = size_ - 1; k > 0; --k) {
       const auto band = moments.band().col(offset_ + k);
       above_[k] = (mean += moments.means()[offset_ + k]) / share_;
       square += 2 * band.sum() - band[0];
-      if (std::min(mean, share_ - mean) < 0.75 * least) continue;
-      precisions_[k] = 1 / (square - mean * above_[k] + knob("K_SR", 0) / rows);
+      if (std::min(mean, share_ - mean) < 0.75 / rows) continue;  // a side needs a row
+      precisions_[k] = 1 / (square - mean * above_[k]);
       ++candidates;
     }
+    // The best of many steps fits noise like several parameters.
     df_ = 1 + 0.6 * std::log(std::max(candidates, 1.0));
   }
 
@@ -111,7 +107,7 @@ class BestStep final : public PresentSmoother {
     std::fill(values + last, values + size_, low + best_height);
   }
 
-  VectorXd above_, precisions_;
+  VectorXd above_, precisions_;  // per step: the share of present values above, and 1 / variance
 };
 
 // Least squares with a penalty on the first or second derivative along an axis from 0 to 1.
@@ -207,11 +203,11 @@ VectorXd ranks_of(const Moments& moments) {
   return ranks;
 }
 
-// The variable itself, held flat beyond the sample's own rows.
+// The variable itself, held flat at its edges.
 VectorXd values_of(const Moments& moments, double rows) {
   const VectorXd ranks = ranks_of(moments);
   const VectorXd values = moments.original().tail(ranks.size());
-  const double edge = std::min(knob("K_EDGE", 0.4) / rows / (1 - moments.missing_share()), 0.2);
+  const double edge = std::min(kEdgeRows / rows / (1 - moments.missing_share()), 0.2);
   Index low = 0, high = ranks.size() - 1;
   while (low < high && ranks[low] < edge) ++low;
   while (low < high && ranks[high] > 1 - edge) --high;
@@ -222,9 +218,8 @@ VectorXd values_of(const Moments& moments, double rows) {
 VectorXd axis_of(const Moments& moments, double rows) {
   const VectorXd values = values_of(moments, rows);
   const double range = std::max(values.maxCoeff() - values.minCoeff(), 1e-9);
-  const double x = knob("K_X", 0.3), p = knob("K_P", 0.3);
-  return (1 - x - p) * ranks_of(moments) + p * VectorXd::LinSpaced(values.size(), 0, 1) +
-         x / range * values;
+  return 0.4 * ranks_of(moments) + 0.3 * VectorXd::LinSpaced(values.size(), 0, 1) +
+         0.3 / range * values;
 }
 
 }  // namespace
@@ -251,17 +246,17 @@ std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Sh
     if (varies)
       add_multiple(is_line ? moments.line() : moments.standardised(values_of(moments, rows)));
   } else if (varies && !is_line && moments.size() - basis.has_missing > 2) {
-    if (resolution.kind == rank) add_multiple(moments.standardised(ranks_of(moments)));
     if (resolution.kind == step) smoothers.push_back(std::make_unique<BestStep>(moments, rows));
-    if (resolution.kind == categories && (resolution.df > 10 || moments.size() <= 13))
+    // A value's own mean tells something only if values repeat, and takes a fine fit if many do.
+    const bool repeats = basis.kind == Basis::Kind::steps && rows >= 4.0 * moments.size();
+    if (resolution.kind == categories && repeats && (resolution.df > 10 || moments.size() <= 13)) {
       smoothers.push_back(std::make_unique<Shrinkage>(moments, resolution.df));
+    }
     if (resolution.kind == curve || resolution.kind == walk) {
       smoothers.push_back(std::make_unique<Penalised>(
           moments, axis_of(moments, rows), resolution.kind == walk ? 1 : 2, resolution.df));
     }
   }
-  for (auto& s : smoothers)
-    s->df_ = std::pow(std::max(s->df_, 1.0), knob("K_G", 1)) * resolution.cost;
   return smoothers;
 }
 

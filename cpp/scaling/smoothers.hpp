@@ -10,15 +10,13 @@ namespace nostra {
 struct Resolution {
   enum class Kind {
     line,        // a straight line, or the shift of the missing values
-    rank,        // a line in the ranks
     curve,       // a curve of about `df` parameters, by a penalty on its bends
-    walk,        // the same, by a penalty on its slopes, which follows sharper turns
+    walk,        // the same by a penalty on its slopes, which follows sharper turns
     step,        // the best single step
-    categories,  // the categories' means, shrunk to about `df` parameters
+    categories,  // a mean per category or value, shrunk to about `df` parameters
   };
   Kind kind;
   double df = 0;
-  double cost = 1;
 };
 
 class Smoother {
@@ -30,10 +28,13 @@ class Smoother {
 
   // About how many parameters a fit spends.
   double df() const { return df_; }
+
+ protected:
   double df_ = 1;
 };
 
-// Those that suit the variable, which may be none. `rows` is the total weight of the sample.
+// Those of this resolution that suit the variable, which may be none. They refer to `moments`.
+// `rows` is the total weight of the sample.
 std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Shape shape,
                                                       Resolution resolution, double rows);
 

@@ -62,7 +62,7 @@ void add_tile(const double* a, const double* b, Index rows, Index width, double*
 
 void add_cross_products(const double* a, const double* b, Index rows, Index width, double* out) {
   for (Index column = 0; column < width; column += 3 * kWidth) {
-    for (Index row = column; row < width; row += 4) {
+    for (Index row = column / 4 * 4; row < width; row += 4) {
       const Index vectors = (row + 4 - column + kWidth - 1) / kWidth;
       const auto tile = vectors >= 3 ? add_tile<3> : vectors == 2 ? add_tile<2> : add_tile<1>;
       tile(a + row, b + column, rows, width, out + row * width + column);

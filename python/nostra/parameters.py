@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 
 def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool):
@@ -32,3 +34,16 @@ def check_number(
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def random_generator(random_state: Any) -> np.random.Generator:
+    """A generator from a seed, either kind of NumPy generator, or None."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    elif not isinstance(random_state, np.random.Generator | None):
+        check_integer("random_state", random_state, 0)
+    return np.random.default_rng(random_state)
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(random_generator(random_state).integers(2**31))

@@ -16,7 +16,7 @@ def test_the_model_is_the_average_of_refits_to_the_drawn_rows():
     X, y = survey(gaps=True)
     base = OptimalScalingRegressor({"age": Spline(knots=[40]), "income": "numeric"})
     model = BaggedScalingRegressor(base, n_estimators=6, random_state=5).fit(X, y)
-    seed = np.random.RandomState(5).randint(2**31)
+    seed = np.random.default_rng(5).integers(2**31)
     draws = np.array(
         [
             np.bincount(np.random.default_rng([seed, k]).integers(300, size=300), minlength=300)

@@ -74,6 +74,10 @@ class Description:
     df: list[int]
     most_df: list[int]
 
+class Boosted:
+    fit: Fit
+    error: float
+
 class Path:
     weights: np.ndarray
     losses: np.ndarray
@@ -85,6 +89,7 @@ class Sample:
     offsets: list[int]
     def means(self, term: int) -> np.ndarray: ...
     def fit(self, schedule: Schedule) -> Fit: ...
+    def boost(self, folds: Sequence[tuple[Sample, Sample]], schedule: Schedule) -> Boosted: ...
     def largest_penalty(self, schedule: Schedule) -> float: ...
     def path(
         self,

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nostra.data import suspects
 from nostra.data.columns import Labels, read_column
-from nostra.data.table import Header, Table, some
+from nostra.data.table import Header, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +58,9 @@ class Encoding:
             if not unseen.any():
                 continue
             column = table.columns[position].take(unseen).as_labels()
-            examples = some([column.categories[code] for code in np.unique(column.codes)], 3)
-            found = (
-                f"Column {column.name!r} has categories that were not seen in training "
-                f"({examples}) in {unseen.mean():.0%} of the rows."
-            )
-            if len(codes) >= 30 and unseen.mean() > 0.5:
-                raise ValueError(f"{found} It seems to have been recoded: use the original labels.")
-            suspects.warn(f"{found} They match no training object.")
+            new = [column.categories[code] for code in np.unique(column.codes)]
+            effect = "They match no training object."
+            suspects.report_new_categories(column.name, new, len(column), len(codes), effect)
 
 
 def _named_columns(header: Header, categorical: Any) -> np.ndarray:

@@ -9,9 +9,8 @@ import pandas as pd
 from nostra.clustering.columns import SortedColumns
 from nostra.clustering.groups import read_group, read_labels
 from nostra.clustering.permutation import false_discovery_rates, importance_p_values
-from nostra.clustering.seeding import random_generator
 from nostra.data.table import read_table
-from nostra.parameters import check_integer
+from nostra.parameters import check_integer, random_generator
 from nostra.resources import check_memory, threads
 
 

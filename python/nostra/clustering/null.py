@@ -8,8 +8,8 @@ import numpy as np
 
 from nostra.clustering.method import Method, memory_needed
 from nostra.clustering.rotation import Rotation
-from nostra.clustering.seeding import random_generator
 from nostra.clustering.tree import Cohesion, Tree, link
+from nostra.parameters import random_generator
 from nostra.resources import check_memory, map_in_threads, progress, threads
 
 LEVEL = 20  # n_clusters="auto" finds a group in one groupless table of this many

@@ -113,3 +113,28 @@ def warn_of_row_counter(name: Hashable, values: np.ndarray, low: float, high: fl
     could_count = n >= 20 and low in (0, 1) and high - low == n - 1
     if could_count and np.array_equal(np.sort(values), np.arange(low, high + 1)):
         warn(f"Column {name!r} counts the rows. If it is a row number, drop it.")
+
+
+def report_new_categories(
+    name: Hashable,
+    new: Sequence[Any],
+    count: int,
+    n_rows: int,
+    effect: str | None,
+    advice: str = "",
+) -> None:
+    """Warn that `count` rows hold the `new` categories, to this `effect`; with none, refuse them.
+
+    A large batch in which most rows are new is always refused: the column was recoded.
+    """
+    found = (
+        f"Column {name!r} has categories that were not seen in training ({some(new)}), "
+        f"in {count:,} of {n_rows:,} rows ({count / n_rows:.0%})."
+    )
+    if n_rows >= 30 and 2 * count > n_rows:
+        raise ValueError(
+            f"{found} It seems to have been recoded: use the labels of training.{advice}"
+        )
+    if effect is None:
+        raise ValueError(found + advice)
+    warn(f"{found} {effect}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nostra.parameters import check_integer, check_number
+from nostra.parameters import check_integer, check_number, random_generator
 
 
 def make_planted_groups(
@@ -36,7 +36,7 @@ def make_planted_groups(
     check_number("shift", shift, 0)
     check_number("spread", spread, 0)
 
-    X = np.random.default_rng(random_state).standard_normal((n_objects, n_attributes))
+    X = random_generator(random_state).standard_normal((n_objects, n_attributes))
     labels = np.full(n_objects, -1)
     for group in range(n_groups):
         rows = slice(group * group_size, (group + 1) * group_size)

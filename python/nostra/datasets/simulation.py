@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
-from nostra.parameters import check_choice, check_integer, check_number
+from nostra.parameters import check_choice, check_integer, check_number, random_generator
 from nostra.regression.binning import normal_cuts
 
 _RELATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -49,7 +48,7 @@ def make_scaling_simulation(
     check_number("correlation", correlation, 0, 1)
     check_number("r2", r2, 0, 1)
     check_choice("relation", relation, _RELATIONS)
-    random = check_random_state(random_state)
+    random = random_generator(random_state)
     common = random.standard_normal((n_samples, 1))
     latent = np.sqrt(correlation) * common + np.sqrt(1 - correlation) * random.standard_normal(
         shape

@@ -7,20 +7,22 @@ import numpy as np
 
 from nostra.data.summary import Summary
 from nostra.data.table import Header
+from nostra.parameters import draw_seed
 from nostra.regression.base import ComponentsMixin, SolvedRegressor
-from nostra.regression.folds import draw_seed
 from nostra.regression.levels import Flexible, Level
 from nostra.regression.notation import Stage
 from nostra.regression.rules import Rule, rules_for
 from nostra.regression.solution import Solution
 from nostra.regression.source import Problem
 
-STAGES = [([(0, 0, 1), (3, 2, 1), (5, 2, 1), (4, 0, 1)], 0.1, 0.1)]
-MOST = 255
+# The points of all the curves together, which bounds the cross-products, and of each.
+_ALL_POINTS, _FEWEST_POINTS, _MOST_POINTS = 2048, 32, 255
 
 
 @dataclass(frozen=True)
 class _Unrestricted(Rule):
+    """Whatever has an order may take any shape along it."""
+
     def _for_numbers(self, summary: Summary) -> Level:
         return self.level
 
@@ -29,6 +31,34 @@ class _Unrestricted(Rule):
 
 
 class AdditiveComponentsRegressorCV(ComponentsMixin, SolvedRegressor):
+    """Additive prediction components that the data choose: the estimator to use for accuracy.
+
+    In each fold it adds many small sweeps. Each gives the predictors with most to gain a line, a
+    curve or a step, whichever gains most for its size. The held-out error decides when to stop,
+    and the folds' models are averaged. The updates are gathered by resolution into at most three
+    components: lines, smooth curves, and fine detail.
+
+    Parameters
+    ----------
+    levels : "auto", level or dict
+        Levels and directions that the result must obey. Other numbers and ordered categoricals may
+        take any shape, so name integer codes without an order as nominal.
+    cv : int, splitter or pairs of positions
+        A number means shuffled folds, which keep the rows of a group together.
+    random_state : int, RandomState or None
+        Shuffles the folds.
+    response, missing, handle_unknown, n_jobs
+        As for `OptimalScalingRegressor`.
+
+    Attributes
+    ----------
+    cv_error_ : float
+        The folds' held-out mean squared error: in y's units, unless y is transformed. It chose the
+        model, so it is a little optimistic; `compare` gives an unbiased figure.
+    n_iter_ : int
+        The sweeps that each fold ran.
+    """
+
     def __init__(
         self,
         levels: Any = "auto",
@@ -52,22 +82,16 @@ class AdditiveComponentsRegressorCV(ComponentsMixin, SolvedRegressor):
         return self._fit(X, y, sample_weight, groups)
 
     def _stages(self, header: Header) -> list[Stage]:
-        finest = Flexible(int(np.clip(2048 // len(header.names), 32, MOST)))
-        return [Stage(rules_for(self.levels, header, _Unrestricted(finest)))]
+        points = min(max(_ALL_POINTS // len(header.names), _FEWEST_POINTS), _MOST_POINTS)
+        return [Stage(rules_for(self.levels, header, _Unrestricted(Flexible(points))))]
 
     def _solve(self, problem: Problem) -> Solution:
         plan = problem.plan
         whole, folds = problem.folds(self.cv, draw_seed(self.random_state), own_ranges=False)
-        samples = [fold() for fold in folds]
-        planned = plan.components[0]
-        fit, sweeps, errors = whole.boost(samples, planned.variables, plan.response, STAGES, 3000)
-        components = [(planned, c) for c in fit.components]
-        return Solution(
-            plan,
-            whole,
-            fit.response,
-            components,
-            fit.losses,
-            True,
-            {"n_sweeps_": sweeps, "cv_errors_": errors},
-        )
+        boosted = whole.boost([fold() for fold in folds], plan.schedule())
+        fit = boosted.fit
+        used = [m for m, c in enumerate(fit.components) if np.abs(c).max() > 1e-12] or [0]
+        components = [(plan.components[0], fit.components[m]) for m in used]
+        solution = Solution(plan, whole, fit.response, components, [fit.losses[m] for m in used])
+        solution.attributes.update(cv_error_=boosted.error * solution.unit**2, n_iter_=fit.sweeps)
+        return solution

@@ -10,9 +10,9 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 from sklearn.utils import _safe_indexing  # public, in spite of its name
 from sklearn.utils.validation import has_fit_parameter
 
-from nostra.parameters import check_integer
+from nostra.parameters import check_integer, draw_seed
 from nostra.regression.base import AdditiveRegressor
-from nostra.regression.folds import Split, draw_seed, make_splits
+from nostra.regression.folds import Split, make_splits
 from nostra.regression.notation import stages_for
 from nostra.regression.rules import response_rule
 from nostra.regression.source import TableProblem, TableSource

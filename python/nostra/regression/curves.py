@@ -10,13 +10,9 @@ import numpy as np
 from nostra._core import regression as core
 from nostra.data.categories import Categories, Search, run_searches
 from nostra.data.columns import Column, Labels
-from nostra.data.suspects import warn
-from nostra.data.table import some
+from nostra.data.suspects import report_new_categories
 
 NO_BREAKS = np.empty(0)
-
-# A batch this large in which most categories are new means that the column was recoded.
-_RECODED_BATCH = 30
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -143,16 +139,6 @@ def _report_unknown(known: Categories, column: Column, count: int, handle_unknow
     labels = [labelled.categories[code] for code in np.unique(labelled.codes) if code >= 0]
     codes = known.codes_of(labels)
     new = [label for label, code in zip(labels, codes, strict=True) if code == len(known)]
-    message = (
-        f"Column {column.name!r} has categories that were not seen in training ({some(new)}), "
-        f"in {count:,} of {len(column):,} rows ({count / len(column):.0%})."
-    )
-    if len(column) >= _RECODED_BATCH and 2 * count > len(column):
-        raise ValueError(
-            f"{message} It seems to have been recoded: training had {some(known.as_list)}. "
-            "Code it as in training or, if the categories really are new, set "
-            "handle_unknown='ignore'."
-        )
-    if handle_unknown == "error":
-        raise ValueError(f"{message} With handle_unknown='warn' they get the training mean.")
-    warn(f"{message} They contribute 0, the training mean.")
+    effect = None if handle_unknown == "error" else "They contribute 0, the training mean."
+    advice = " To give new categories the training mean, set handle_unknown='ignore'."
+    report_new_categories(column.name, new, count, len(column), effect, advice)

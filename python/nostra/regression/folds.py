@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from nostra._core import regression as core
 from nostra.data.columns import Labels
@@ -25,10 +24,6 @@ class Split(NamedTuple):
     def weights(self, n_rows: int, base: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         train, test = (np.bincount(rows, minlength=n_rows).astype(float) for rows in self)
         return (train, test) if base is None else (train * base, test * base)
-
-
-def draw_seed(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(2**31))
 
 
 def fold_of(positions: np.ndarray, n_folds: int, seed: int) -> np.ndarray:

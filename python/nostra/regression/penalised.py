@@ -9,8 +9,7 @@ import pandas as pd
 
 from nostra._core import regression as core
 from nostra.data.table import Header
-from nostra.parameters import check_choice, check_integer, check_number
-from nostra.regression.folds import draw_seed
+from nostra.parameters import check_choice, check_integer, check_number, draw_seed
 from nostra.regression.notation import Stage
 from nostra.regression.regressor import OneComponentRegressor, OptimalScalingRegressor
 from nostra.regression.solution import Solution, warn_unconverged

@@ -10,9 +10,9 @@ from sklearn.base import clone
 
 from nostra.data.columns import Labels
 from nostra.data.vectors import are_counts
+from nostra.parameters import draw_seed
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.curves import Curve, curve_on
-from nostra.regression.folds import draw_seed
 from nostra.regression.source import TableSource
 from nostra.regression.transformation import Transformation
 from nostra.resources import check_memory, map_in_threads

@@ -10,8 +10,7 @@ from scipy.special import fdtrc
 
 from nostra._core import regression as core
 from nostra.data.vectors import are_counts
-from nostra.parameters import check_integer
-from nostra.regression.folds import draw_seed
+from nostra.parameters import check_integer, draw_seed
 from nostra.regression.levels import Numeric
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan, PlannedComponent, sum_curves, variable_at

@@ -1,0 +1,20 @@
+"""The paper's figures and a few more. Each takes a fitted model or a result, and `ax=`."""
+
+from nostra.plot.attributes import heatmap, importance
+from nostra.plot.components import biplot, component_means
+from nostra.plot.curves import transformations
+from nostra.plot.fits import comparison, path, residuals
+from nostra.plot.objects import dendrogram, embedding
+
+__all__ = [
+    "biplot",
+    "comparison",
+    "component_means",
+    "dendrogram",
+    "embedding",
+    "heatmap",
+    "importance",
+    "path",
+    "residuals",
+    "transformations",
+]

@@ -1,0 +1,169 @@
+"""Figures 1, 3, 4 and 5: the rows in the space of the prediction components."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from nostra.data.table import Table
+from nostra.data.vectors import read_response
+from nostra.parameters import check_choice, check_integer
+from nostra.plot import style
+from nostra.plot.labels import place_labels
+from nostra.plot.style import GREY, LIGHT_GREY, SMALL, Groups, text
+from nostra.regression.model import apply
+
+# Of the arrows for the first component, the later ones and the outcome.
+_ARROW_STYLES = [
+    {"color": "#222222", "ls": "-", "lw": 0.8},
+    {"color": "#5D3A9B", "ls": "--", "lw": 0.8},
+    {"color": "#000000", "ls": "-", "lw": 2.0},
+]
+
+
+def biplot(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    means: Any = None,
+    against: str = "rest",
+    n_arrows: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the rows on the first component and the later ones, both scaled to variance 1.
+
+    Arrows point along the correlations of transformed predictors, and of y if given, with the axes.
+
+    Parameters
+    ----------
+    groups : array, optional
+        Colours the rows.
+    means : array or True, optional
+        Draw a labelled mean for each of these labels, or of the groups, instead of the rows. Each
+        takes the colour of its first row.
+    against : {"rest", "second"}
+        The vertical axis is the sum of all later components, or the second alone.
+    n_arrows : int
+        The longest arrows are drawn: this many for the first component, and a third for the others.
+    """
+    check_integer("n_arrows", n_arrows, 0)
+    table, scores, vertical = _two_components(model, X, against)
+    points = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-12)
+    colours = Groups.read(groups, table.n_rows)
+    ax = style.one_axes(ax, *((7.6, 6.0) if means is None else (9.6, 8.0)))
+
+    drawn, names = points, []
+    if means is not None and means is not False:
+        sets = colours if means is True else Groups.read(means, table.n_rows)
+        first_rows = [int(np.argmax(sets.codes == k)) for k in range(len(sets.labels))]
+        colours = Groups(colours.codes[first_rows], colours.labels, colours.title)
+        drawn, names = sets.means(points), [text(label, 16) for label in sets.labels]
+    colours.scatter(ax, drawn)
+
+    arrows = _arrows(model, table, y, points, against, n_arrows)
+    reach = max(1.25 * float(np.quantile(np.abs(drawn), 0.98)), 1e-6)
+    tips = np.array([reach * direction for _, direction, _ in arrows]).reshape(-1, 2)
+    for tip, (_, _, kind) in zip(tips, arrows, strict=True):
+        ax.annotate(
+            "",
+            tuple(tip),
+            (0, 0),
+            arrowprops={"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, **_ARROW_STYLES[kind]},
+        )
+    ax.update_datalim(1.3 * tips)
+    ax.margins(0.06)
+    ax.set_aspect("equal", adjustable="box")
+    ax.set(xlabel="Component 1", ylabel=vertical)
+    ax.axhline(0, color=LIGHT_GREY, lw=0.6, zorder=0)
+    ax.axvline(0, color=LIGHT_GREY, lw=0.6, zorder=0)
+
+    handles, entries = colours.legend_entries()
+    for kind in sorted({kind for *_, kind in arrows}):
+        handles.append(Line2D([], [], **_ARROW_STYLES[kind]))  # type: ignore[arg-type]
+        entries.append(["in component 1", "in a later one", "outcome"][kind])
+    if handles:
+        style.legend(ax, handles, entries, colours.title)
+    inks = [str(_ARROW_STYLES[kind]["color"]) for *_, kind in arrows] + [GREY] * len(names)
+    place_labels(
+        ax, np.vstack([tips, drawn[: len(names)]]), [name for name, *_ in arrows] + names, inks
+    )
+    return ax
+
+
+def component_means(
+    model: Any, X: Any, groups: Any, *, against: str = "rest", ax: Any = None
+) -> Figure:
+    """Draw each group's mean on the components: apart, summed, and against each other.
+
+    `groups` is usually the outcome's categories. `against` is as for `biplot`, and `ax` holds three.
+    """
+    table, scores, later = _two_components(model, X, against)
+    sets = Groups.read(groups, table.n_rows)
+    means, x = sets.means(scores), np.arange(len(sets.labels))
+    names = [text(label, 14) for label in sets.labels]
+    apart, summed, plane = style.several_axes(ax, 3, 3, (3.4, 3.3))
+    for k, name in enumerate(["Component 1", later]):
+        apart.plot(
+            x,
+            means[:, k],
+            color=style.colour(k),
+            marker=style.marker(k),
+            ls=["-", "--"][k],
+            ms=5,
+            label=name,
+        )
+    apart.legend(frameon=False, fontsize=SMALL)
+    summed.plot(x, means.sum(axis=1), color="black", marker="o", ms=5)
+    every = -(-len(x) // 16)
+    is_crowded = len(x[::every]) * (max(map(len, names)) + 1) > 38
+    for panel, label in [(apart, "Mean"), (summed, "Mean of the sum")]:
+        panel.set_xticks(x[::every], names[::every], rotation=90 * is_crowded)
+        panel.set(xlabel=sets.title, ylabel=label)
+    plane.plot(*means.T, color=GREY, marker="o", mfc="black", mec="black", ms=5, lw=0.8)
+    plane.set(xlabel="Component 1", ylabel=later)
+    plane.margins(0.18)
+    plane.locator_params(nbins=5)
+    place_labels(plane, means, names, ["black"] * len(names))
+    return style.figure_of(apart)
+
+
+def _two_components(model: Any, X: Any, against: str) -> tuple[Table, np.ndarray, str]:
+    check_choice("against", against, ["rest", "second"])
+    count = len(getattr(model._fitted, "components", []))
+    if count < 2:
+        raise ValueError("This figure needs two or more components, as in 'ord(1), nom(4)'.")
+    table, end = model._read(X), count if against == "rest" else 2
+    scores = model.predict_components(table)
+    name = "Component 2" if end == 2 else f"Components 2 to {end}"
+    return table, np.column_stack([scores[:, 0], scores[:, 1:end].sum(axis=1)]), name
+
+
+def _arrows(
+    model: Any, table: Table, y: Any, points: np.ndarray, against: str, count: int
+) -> list[tuple[str, np.ndarray, int]]:
+    """A name, correlations with the two axes, and a place in _ARROW_STYLES; the outcome first."""
+
+    def correlations(values: np.ndarray) -> np.ndarray:
+        return (values / np.maximum(values.std(axis=0), 1e-12)).T @ points / len(points)
+
+    fitted = model._fitted
+    # The first component's arrows, then each predictor's in the later ones.
+    candidates: list[list[tuple[str, np.ndarray, int]]] = [[] for _ in range(1 + len(table.names))]
+    for m, component in enumerate(fitted.components[: None if against == "rest" else 2]):
+        found = correlations(apply(component.transformations, table, "ignore"))
+        for j in np.flatnonzero(component.coef_):
+            name = text(table.names[j], 16) + f" ({m + 1})" * (m > 0)
+            candidates[1 + j if m else 0].append((name, found[j], int(m > 0)))
+    # A later transformation matters for what it adds along the vertical axis; one per predictor.
+    first = sorted(candidates[0], key=lambda arrow: -np.hypot(*arrow[1]))[:count]
+    by_column = [max(own, key=lambda arrow: abs(arrow[1][1])) for own in candidates[1:] if own]
+    later = sorted(by_column, key=lambda arrow: -abs(arrow[1][1]))[: count // 3]
+    if y is None:
+        return first + later
+    response = fitted.response.transformation
+    outcome = correlations(response.on(read_response(y, table))[:, None])[0]
+    return [(text(response.name, 16), outcome, 2), *first, *later]

@@ -1,0 +1,211 @@
+"""Figure 2: a panel for each predictor's transformation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from nostra.data.columns import Numbers
+from nostra.plot import style
+from nostra.plot.style import GREY, LIGHT_GREY, SMALL, text
+from nostra.regression.levels import Nominal
+from nostra.regression.transformation import Transformation
+
+_MOST_PANELS = 64
+_MOST_TICKS = 14
+_DASHES = ("-", "--", "-.", ":")
+
+
+def transformations(
+    model: Any,
+    columns: Sequence[Any] | None = None,
+    *,
+    bands: Any = None,
+    components: bool | None = None,
+    weighted: bool = False,
+    ax: Any = None,
+) -> Figure:
+    """Draw each predictor's transformation, with its counts or quantiles along the bottom.
+
+    Parameters
+    ----------
+    columns : names or positions, optional
+        By default all, or the 64 with the largest weights.
+    bands : result of `bootstrap`, or `bands_` of a bagged model, optional
+    components : bool, optional
+        Overlay the components instead of drawing their sum. By default, for a schedule of two to
+        four components without bands.
+    weighted : bool
+        Draw contributions to the prediction, on one scale, instead of standardised transformations.
+    ax : array of axes, optional
+        One for each panel.
+    """
+    fitted = model._fitted
+    parts = getattr(fitted, "components", [])
+    if components is None:
+        components = hasattr(model, "components") and 2 <= len(parts) <= 4 and bands is None
+    if components and (bands is not None or not parts):
+        raise ValueError("components=True needs a model with components, and no bands.")
+    layers = (
+        [(p.coef_, p.transformations) for p in parts]
+        if components
+        else [(fitted.weights, fitted.transformations)]
+    )
+    if weighted and fitted.weights.ndim > 1:
+        raise ValueError("A classifier has a weight per dimension, so it cannot be drawn weighted.")
+    positions = _chosen(fitted, columns)
+    per_row = len(positions) if len(positions) <= 3 else int(np.ceil(np.sqrt(len(positions))))
+    axes = style.several_axes(ax, len(positions), per_row, (2.7, 2.3))
+    for j, panel in zip(positions, axes, strict=True):
+        whole = fitted.transformations[j]
+        scale = _Scale(whole)
+        for m, (weights, own) in enumerate(layers):
+            factor = weights[j] * fitted.response.unit if weighted else 1.0
+            scale.draw(panel, own[j].scaled(factor), m)
+        if bands is not None:
+            scale.draw_band(panel, getattr(bands, "bands", bands)[whole.name], factor)
+        scale.finish(panel)
+        shows_weight = not components and fitted.weights.ndim == 1
+        weight = f"  ({fitted.weights[j]:.2f})" if shows_weight else ""
+        panel.set_title(text(whole.name, 22) + weight, fontsize=9)
+    if weighted:
+        limits = np.array([panel.get_ylim() for panel in axes])
+        for panel in axes:
+            panel.set_ylim(limits.min(), limits.max())
+
+    figure = style.figure_of(axes[0])
+    if ax is None:
+        figure.supylabel("Contribution" if weighted else "Transformed value", fontsize=10)
+        if components:
+            handles = [Line2D([], [], **_layer_style(m)) for m in range(len(layers))]
+            names = [f"component {m + 1}" for m in range(len(layers))]
+            figure.legend(
+                handles, names, loc="outside upper center", ncols=4, frameon=False, fontsize=SMALL
+            )
+    return figure
+
+
+def _chosen(fitted: Any, columns: Sequence[Any] | None) -> list[int]:
+    if columns is not None:
+        keys = [columns] if isinstance(columns, str) else columns
+        return [fitted.header.position(key, "columns") for key in keys]
+    sizes = np.abs(fitted.weights).reshape(len(fitted.weights), -1).max(axis=1)
+    return sorted(np.argsort(-sizes, kind="stable")[:_MOST_PANELS].tolist())
+
+
+def _layer_style(m: int) -> dict[str, Any]:
+    return {"color": style.colour(m), "ls": _DASHES[m % len(_DASHES)], "lw": 1.4}
+
+
+class _Scale:
+    """The horizontal axis of one panel: categories or values, with missing values set apart."""
+
+    def __init__(self, whole: Transformation) -> None:
+        self.marginal, self.grid = whole.marginal, whole.grid()
+        self.is_nominal = isinstance(whole.level, Nominal) and whole.is_categorical
+        self.has_labels = isinstance(self.marginal.points, list) or self.is_nominal
+        if self.has_labels:
+            self.x = np.arange(float(len(self.grid)))
+            if self.is_nominal and len(self.x) > _MOST_TICKS:  # too many to name: show their spread
+                self.x = np.argsort(np.argsort(whole.on(self.grid))).astype(float)
+        else:
+            self.x = self.grid.as_numbers().values
+        self.low, self.high = (self.x.min(), self.x.max()) if len(self.x) else (0.0, 0.0)
+        self.span = (self.high - self.low) or 1.0
+        self.apart = self.high + self.span * max(
+            0.24, 1 / max(len(self.x) - 1, 1) * self.has_labels
+        )
+
+    def draw(self, ax: Axes, transformation: Transformation, m: int) -> None:
+        look = _layer_style(m)
+        dots = {"marker": style.marker(m), "ms": 4 if len(self.x) <= 40 else 1.5}
+        if self.has_labels or transformation.is_categorical:
+            look |= {"ls": ""} if self.is_nominal else {"drawstyle": "steps-mid"}
+            shown = dots if self.is_nominal or len(self.x) <= 40 else {}
+            ax.plot(self.x, transformation.on(self.grid), **look, **shown)
+        else:
+            # Both sides of each knot, so that a jump is drawn upright.
+            knots = transformation.knots
+            x = np.concatenate(
+                [np.linspace(self.low, self.high, 200), knots, np.nextafter(knots, -np.inf)]
+            )
+            x = np.sort(x[(x >= self.low) & (x <= self.high)])
+            ax.plot(x, transformation.on(Numbers("", x)), **look)
+        if self.marginal.missing > 0:
+            ax.plot(
+                [self.apart],
+                [transformation.missing],
+                color=look["color"],
+                marker=dots["marker"],
+                ms=4,
+                mfc="white",
+            )
+
+    def draw_band(self, ax: Axes, band: pd.DataFrame, factor: float) -> None:
+        lower, upper = band["lower"].to_numpy() * factor, band["upper"].to_numpy() * factor
+        look, n = {"color": style.colour(0), "alpha": 0.25, "zorder": 1}, len(self.x)
+        if self.marginal.counts is None:
+            ax.fill_between(self.x, lower[:n], upper[:n], lw=0, **look)  # type: ignore[arg-type]
+        else:
+            ax.vlines(self.x, lower[:n], upper[:n], lw=5, **look)  # type: ignore[arg-type]
+        ax.vlines([self.apart] * len(lower[n:]), lower[n:], upper[n:], lw=5, **look)  # type: ignore[arg-type]
+
+    def finish(self, ax: Axes) -> None:
+        """Add the distribution under the curves, and the ticks."""
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(bottom - 0.18 * (top - bottom), top)
+        ax.axhline(0, color=LIGHT_GREY, lw=0.6, zorder=0)
+        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        counts, strip = self.marginal.counts, {"transform": ax.get_xaxis_transform()}
+        if counts is None:
+            ax.vlines(self.marginal.points, 0, 0.04, color=GREY, lw=0.6, **strip)
+        else:
+            heights = np.append(counts, self.marginal.missing)
+            width = float(np.clip(70 / len(heights), 0.6, 7))
+            ax.vlines(
+                [*self.x, self.apart],
+                0,
+                0.14 * heights / heights.max(),
+                color=LIGHT_GREY,
+                lw=width,
+                **strip,
+            )
+
+        ticks, names = self._ticks()
+        right = self.high
+        if self.marginal.missing > 0:
+            ticks, names, right = [*ticks, self.apart], [*names, "missing"], self.apart
+            ax.axvline((self.high + self.apart) / 2, color=GREY, lw=0.6, ls=":")
+        margin = self.span * (
+            0.5 / max(len(self.x) - 1, 1) if self.has_labels and len(self.x) < 9 else 0.06
+        )
+        ax.set_xlim(self.low - margin, right + margin)
+        # A panel is about 30 characters wide.
+        closest = np.diff(np.sort(ticks)).min(initial=np.inf) / (right - self.low + 2 * margin)
+        widest = max(
+            ((len(a) + len(b)) / 2 for a, b in zip(names, names[1:], strict=False)), default=0
+        )
+        turned = {
+            "rotation": 90 if len(ticks) > 9 else 45,
+            "ha": "right",
+            "va": "center_baseline",
+            "rotation_mode": "anchor",
+        }
+        ax.set_xticks(ticks, names, **(turned if widest + 0.5 > 30 * closest else {}))
+
+    def _ticks(self) -> tuple[list[float], list[str]]:
+        if self.has_labels:
+            every = -(-len(self.x) // _MOST_TICKS) or 1
+            shown = np.argsort(self.x)[::-1][::every][::-1]
+            return list(self.x[shown]), [text(self.marginal.points[k], 16) for k in shown]
+        whole_numbers = bool((self.x == np.rint(self.x)).all())
+        locator = MaxNLocator(
+            9 if whole_numbers and self.span < 10 else 5, steps=[1, 2, 5, 10], integer=whole_numbers
+        )
+        ticks = [x for x in locator.tick_values(self.low, self.high) if self.low <= x <= self.high]
+        return ticks, [f"{x + 0:.10g}" if abs(x) < 1e7 else f"{x:.4g}" for x in np.round(ticks, 12)]

@@ -1,0 +1,97 @@
+"""How well models fit: residuals, the penalty path, and a comparison."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from nostra.data.vectors import read_response
+from nostra.plot import style
+from nostra.plot.style import GREY, LIGHT_GREY, SMALL, Groups, text
+
+
+def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw residuals against predictions, with their running mean.
+
+    A transformed response is drawn on its transformed scale, where the model is additive.
+    """
+    fitted, table = model._fitted, model._read(X)
+    response = fitted.response
+    predicted = response.intercept + response.unit * fitted.scores(table, model._unknown)
+    actual = response.intercept + response.unit * response.transformation.on(
+        read_response(y, table)
+    )
+    points = np.column_stack([predicted, actual - predicted])
+    ax = style.one_axes(ax)
+    colours = Groups.read(groups, table.n_rows)
+    colours.scatter(ax, points)
+    colours.legend(ax)
+    slices = np.array_split(points[np.argsort(predicted)], np.clip(len(points) // 25, 1, 20))
+    ax.plot(*np.array([part.mean(axis=0) for part in slices]).T, color="black", lw=1.2)
+    ax.axhline(0, color=GREY, lw=0.6, zorder=0)
+    is_transformed = response.has_labels or response.calibration is not None
+    name = text(response.transformation.name) + " (transformed)" * is_transformed
+    ax.set(xlabel=f"Predicted {name}", ylabel="Residual")
+    return ax
+
+
+def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
+    """Draw the weights of a `penalty_path`, or the errors of an `OptimalScalingRegressorCV`.
+
+    The `n_named` predictors with the largest weights are named; the others are grey.
+    """
+    ax = style.one_axes(ax, 7.0)
+    if hasattr(result, "mse_path_"):
+        errors = result.mse_path_
+        mean, margin = errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(errors.shape[1])
+        ax.fill_between(
+            result.alphas_, mean - margin, mean + margin, color=style.colour(0), alpha=0.2, lw=0
+        )
+        (line,) = ax.plot(result.alphas_, mean, color=style.colour(0))
+        chosen = ax.axvline(result.alpha_, color="black", ls="--", lw=0.8)
+        style.legend(ax, [line, chosen], ["mean ± standard error", "chosen"])
+        ax.set_ylabel("Held-out mean squared error")
+    else:
+        weights = result.coefs.to_numpy()
+        sizes = np.abs(weights).max(axis=0)
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        if len(order) > n_named:
+            ax.plot(result.alphas, weights[:, order[n_named:]], color=LIGHT_GREY, lw=0.7)
+        named = order[:n_named]
+        looks = [
+            {"color": style.colour(k), "ls": ["-", "--", ":"][k // 7 % 3]}
+            for k in range(len(named))
+        ]
+        lines = [
+            ax.plot(result.alphas, weights[:, j], **look)[0]
+            for j, look in zip(named, looks, strict=True)
+        ]  # type: ignore[arg-type]
+        style.legend(ax, lines, [text(result.coefs.columns[j]) for j in named])
+        ax.axhline(0, color=GREY, lw=0.6, zorder=0)
+        ax.set_ylabel("Standardised weight")
+    ax.set(xscale="log", xlabel="Penalty (alpha)")
+    ax.xaxis.set_inverted(True)
+    return ax
+
+
+def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the result of `compare`: each model's mean RMSE, with its spread over the splits."""
+    ax = style.one_axes(ax, 7.0, 1.2 + 0.4 * len(table))
+    rows = np.arange(len(table))
+    bars = [
+        ax.errorbar(
+            table[f"{side}_rmse"],
+            rows + 0.24 * k - 0.12,
+            xerr=table[f"{side}_sd"],
+            color=style.colour(k),
+            fmt=style.marker(k),
+            ms=5,
+            lw=1,
+        )
+        for k, side in enumerate(["test", "train"])
+    ]
+    ax.set_yticks(rows, [text(name, 36) for name in table.index], fontsize=SMALL + 1)
+    ax.set(xlabel="RMSE (mean ± standard deviation)", ylim=(len(table) - 0.5, -0.5))
+    style.legend(ax, bars, ["test", "training"])
+    return ax
