@@ -13,7 +13,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Link-time optimisation could move wide instructions into the baseline path.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
-add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math)
 if(NOSTRA_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)

@@ -34,7 +34,6 @@ DEVELOPMENT = [
     Task("psych", "bfi", "age"),
     Task("Ecdat", "Computers", "price"),
     Task("datasets", "swiss", "Fertility"),
-    Task("ISLR2", "Bikeshare", "bikers", drop=("casual", "registered")),
     Task("datasets", "mtcars", "mpg"),
     Task("carData", "Prestige", "prestige"),
     Task("AER", "CPS1985", "wage", log=True),
@@ -55,7 +54,6 @@ KEPT_ASIDE = [
     Task("AER", "CASchools", "read", drop=("district", "school", "math")),
     Task("carData", "SLID", "wages"),
     Task("MASS", "UScrime", "y"),
-    Task("ggplot2", "txhousing", "median", log=True),
     Task("modeldata", "biomass", "HHV", drop=("sample", "dataset")),
 ]
 

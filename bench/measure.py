@@ -17,7 +17,7 @@ import psutil
 Call = Callable[[], object]
 
 
-def seconds(calls: Sequence[Call], budget: float = 3.0) -> list[float]:
+def seconds(calls: Sequence[Call], budget: float = 2.0) -> list[float]:
     """The least time of each call. They take turns, so that the machine's noise hits them alike."""
     best, spent = [math.inf] * len(calls), [0.0] * len(calls)
     for turn in range(15):

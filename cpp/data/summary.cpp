@@ -6,6 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "simd/counting.hpp"
 #include "support/interrupt.hpp"
 #include "support/parallel.hpp"
 
@@ -54,8 +55,19 @@ class Pass {
     }
   }
 
+  // Runs visit(bucket, value, weight), where missing values have the bucket after the last.
+  template <class Visit>
+  void for_each_bucket(Buckets buckets, Index begin, Index count, const double* weights,
+                       const Visit& visit) {
+    double values[kBlockRows];
+    std::int32_t found[kBlockRows];
+    request_.column.read(begin, count, values);
+    counting_kernels().find_buckets(values, count, buckets, found, range_);
+    for (Index i = 0; i < count; ++i) visit(found[i], values[i], weights ? weights[begin + i] : 1);
+  }
+
   const SummaryRequest& request_;
-  double missing_ = 0;
+  double missing_ = 0, range_[2] = {INFINITY, -INFINITY};
 };
 
 class CountCodes final : public Pass {
@@ -105,21 +117,13 @@ class SortAll final : public Pass {
   std::vector<Weighted> items_;
 };
 
-// Buckets of equal width. The outer two also take whatever lies beyond them.
-struct Buckets {
-  double low, per_unit;
-  Index count;
-  Index of(double x) const {
-    return static_cast<Index>(std::min(std::max(0.0, (x - low) * per_unit), count - 1.0));
-  }
-};
-
 // Keeps every value in the buckets that hold the wanted ranks, and one of each other bucket.
 class Collect final : public Pass {
  public:
-  Collect(const SummaryRequest& request, Buckets buckets, std::span<const Weighted> totals,
-          double low, double high)
-      : Pass(request), buckets_(buckets), wanted_(buckets.count), items_{{low, 0}, {high, 0}} {
+  Collect(const SummaryRequest& request, Buckets buckets, std::span<const Weighted> totals)
+      : Pass(request), buckets_(buckets), wanted_(buckets.count + 1) {
+    missing_ = totals.back().weight;
+    totals = totals.first(buckets.count);
     double total = 0, below = 0;
     for (const Weighted bucket : totals) total += bucket.weight;
     std::vector<double> probabilities = *request.probabilities;
@@ -135,15 +139,15 @@ class Collect final : public Pass {
   }
 
   void read(Index begin, Index count, const double* weights) override {
-    const Buckets buckets = buckets_;
-    const char* wanted = wanted_.data();
-    for_each_present(begin, count, weights, [&](double x, double w) {
-      if (wanted[buckets.of(x)]) [[unlikely]]
-        items_.push_back({x, w});
-    });
+    for_each_bucket(buckets_, begin, count, weights,
+                    [&, wanted = wanted_.data()](Index k, double x, double w) {
+                      if (wanted[k]) [[unlikely]]
+                        items_.push_back({x, w});
+                    });
   }
 
   std::unique_ptr<Pass> finish(Summary& summary) override {
+    items_.insert(items_.end(), {{range_[0], 0}, {range_[1], 0}});
     append_sorted(items_, summary);
     summary.missing = missing_;
     summary.complete = false;
@@ -172,31 +176,25 @@ class Histogram final : public Pass {
     const double low = sample[sample.size() / 100], high = sample.end()[-1 - sample.size() / 100];
     const Index count =
         std::min<Index>(size / 4, request.probabilities->size() > 16 ? 16384 : 1024);
-    buckets_ = {low, high > low ? count / (high - low) : 1, count};
-    totals_.resize(count);
+    buckets_ = {low, high > low ? count / (high - low) : 1, static_cast<std::int32_t>(count)};
+    totals_.resize(count + 1);
   }
 
   void read(Index begin, Index count, const double* weights) override {
-    const Buckets buckets = buckets_;
-    double low = low_, high = high_;
-    Weighted* totals = totals_.data();
-    for_each_present(begin, count, weights, [&](double x, double w) {
-      Weighted& bucket = totals[buckets.of(x)];
-      bucket = {x, bucket.weight + w};
-      low = std::min(low, x);
-      high = std::max(high, x);
-    });
-    low_ = low, high_ = high;
+    for_each_bucket(buckets_, begin, count, weights,
+                    [totals = totals_.data()](Index k, double x, double w) {
+                      totals[k].weight += w;
+                      totals[k].value = x;
+                    });
   }
 
   std::unique_ptr<Pass> finish(Summary&) override {
-    return std::make_unique<Collect>(request_, buckets_, totals_, low_, high_);
+    return std::make_unique<Collect>(request_, buckets_, totals_);
   }
 
  private:
   Buckets buckets_;
   std::vector<Weighted> totals_;  // per bucket: one of its values, and the weight of them all
-  double low_ = INFINITY, high_ = -INFINITY;
 };
 
 // Counts distinct values in a hash table, and gives up when there are many.

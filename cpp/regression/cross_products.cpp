@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "simd/counting.hpp"
 #include "support/interrupt.hpp"
 
 namespace nostra {
@@ -211,7 +212,10 @@ class Accumulator {
       }
     };
     const Index outer = plan_.groups[g].band, inner = plan_.groups[h].band;
-    if (outer == 0 && inner == 0) return add.template operator()<0, 0>(0, 0);
+    if (outer == 0 && inner == 0) {
+      return counting_kernels().count_pairs(major, minor, static_cast<std::int32_t>(stride),
+                                            weights, count, table);
+    }
     if (outer == 2 && inner == 2) return add.template operator()<2, 2>(2, 2);
     add.template operator()<-1, -1>(outer, inner);
   }

@@ -8,8 +8,10 @@ void add_polynomials(const AppliedCurve& curve, const double* x, Index count,
                      double* __restrict out) {
   const std::span<const double> breaks = curve.breaks;
   const Index order = Order > 0 ? Order : curve.table.size() / (breaks.size() + 1);
+  std::int32_t pieces[kBlockRows];
+  count_at_most(breaks, x, count, pieces);
   for (Index i = 0; i < count; ++i) {
-    const Index piece = count_at_most(breaks, x[i]);
+    const Index piece = pieces[i];
     const double from_break = x[i] - breaks[piece - (piece > 0)];
     const double* powers = curve.table.data() + piece * order;
     double value = powers[order - 1];

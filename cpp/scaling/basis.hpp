@@ -45,34 +45,10 @@ struct Basis {
       }
       return;
     }
-    switch (spline.degree()) {
-      case 1:
-        return evaluate_spline<1>(x, count, place);
-      case 2:
-        return evaluate_spline<2>(x, count, place);
-      case 3:
-        return evaluate_spline<3>(x, count, place);
-      default:
-        return evaluate_spline<-1>(x, count, place);
-    }
-  }
-
- private:
-  template <int Degree, class Place>
-  void evaluate_spline(const double* x, Index count, const Place& place) const {
-    const int order = (Degree >= 0 ? Degree : spline.degree()) + 1;
-    const Index offset = has_missing;
-    for (Index i = 0; i < count; ++i) {
-      double band[kMaxDegree + 1];
-      Index first = 0;
-      if (std::isnan(x[i])) [[unlikely]] {
-        for (int k = 0; k < order; ++k) band[k] = k == 0;
-      } else {
-        first = offset + spline.evaluate<Degree>(x[i], band);
-      }
-      double* values = place(i, first);
-      for (int k = 0; k < order; ++k) values[k] = band[k];
-    }
+    if (!has_missing) return spline.evaluate(x, count, place);
+    // At the lower end the band is (1, 0, ...), which one place earlier is the indicator's.
+    spline.evaluate(x, count,
+                    [&](Index i, Index first) { return place(i, first + !std::isnan(x[i])); });
   }
 };
 

@@ -81,6 +81,8 @@ double normalise(Eigen::Ref<VectorXd> vector) {
   double length = std::sqrt(dot(vector.data(), vector.data(), vector.size()));
   if (length > 1e-150 && length < 1e150) {
     vector *= 1 / length;
+  } else if (!vector.allFinite()) {
+    throw std::invalid_argument("A or b contains NaN or infinity.");
   } else if (length = vector.stableNorm(); length > 0) {
     vector /= length;
   }

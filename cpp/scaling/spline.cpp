@@ -84,21 +84,19 @@ MatrixXd Spline::pieces(const double* coefficients) const {
 
 void ispline_basis(const Spline& spline, std::span<const double> x, double* out) {
   const Index width = spline.size() - 1;
-  parallel_chunks(std::ssize(x), 8192, 4.0 * x.size() * width, [&](Index begin, Index end) {
-    double values[kMaxDegree + 1];
-    for (Index i = begin; i < end; ++i) {
-      double* row = out + i * width;
-      if (std::isnan(x[i])) {
-        std::fill_n(row, width, x[i]);
-        continue;
-      }
-      // I-spline k is the sum of the B-splines after k.
-      const Index first = spline.evaluate<-1>(x[i], values);
-      for (Index k = 0; k < width; ++k) row[k] = k < first;
-      double tail = 0;
-      for (int k = spline.degree(); k > 0; --k) {
-        tail += values[k];
-        row[first + k - 1] = std::clamp(tail, 0.0, 1.0);
+  constexpr Index kChunk = 256;
+  parallel_chunks(std::ssize(x), 32 * kChunk, 4.0 * x.size() * width, [&](Index begin, Index end) {
+    MatrixXd bsplines(spline.size(), std::min(kChunk, end - begin));
+    for (; begin < end; begin += kChunk) {
+      const Index count = std::min(kChunk, end - begin);
+      bsplines.setZero();
+      spline.evaluate(&x[begin], count, [&](Index i, Index first) { return &bsplines(first, i); });
+      for (Index i = 0; i < count; ++i) {
+        // I-spline k is the sum of the B-splines after k.
+        double tail = std::isnan(x[begin + i]) ? NAN : 0;
+        for (Index k = width - 1; k >= 0; --k) {
+          out[(begin + i) * width + k] = std::min(std::max(tail += bsplines(k + 1, i), 0.0), 1.0);
+        }
       }
     }
   });

@@ -28,22 +28,20 @@ class Spline {
   // The ends of the range, with the distinct interior knots between them.
   const std::vector<double>& breaks() const { return breaks_; }
 
-  // Writes the degree + 1 functions that may be nonzero at x, and returns the index of the first.
-  // Outside the range, x takes the nearest end. `Degree` is degree(), or -1 if not known
-  // statically.
-  template <int Degree>
-  Index evaluate(double x, double* values) const {
-    const int order = (Degree >= 0 ? Degree : degree_) + 1;
-    const Index piece = count_at_most({breaks_.data() + 1, breaks_.size() - 2}, x);
-    const double t = std::min(std::max((x - breaks_[piece]) * inverse_widths_[piece], 0.0), 1.0);
-    const double* powers = polynomials_.data() + piece * order * order;
-    for (int k = 0; k < order; ++k) {
-      double value = powers[(order - 1) * order + k];
-      for (int power = order - 2; power >= 0; --power)
-        value = value * t + powers[power * order + k];
-      values[k] = value;
+  // For each x, writes the degree + 1 functions that may be nonzero there from place(i, the first
+  // of them) on. Outside the range, x takes the nearest end; NaN takes the lower one.
+  template <class Place>
+  void evaluate(const double* x, Index count, const Place& place) const {
+    switch (degree_) {
+      case 1:
+        return evaluate_as<2>(x, count, place);
+      case 2:
+        return evaluate_as<3>(x, count, place);
+      case 3:
+        return evaluate_as<4>(x, count, place);
+      default:
+        return evaluate_as<0>(x, count, place);
     }
-    return first_[piece];
   }
 
   // The coefficients that give the straight line from 0 to 1 (Greville's abscissae).
@@ -53,6 +51,34 @@ class Spline {
   MatrixXd pieces(const double* coefficients) const;
 
  private:
+  // Finding all the pieces first lets the second loop know early where it writes.
+  template <int Order, class Place>
+  void evaluate_as(const double* x, Index count, const Place& place) const {
+    constexpr Index kBatch = 256;
+    const int order = Order ? Order : degree_ + 1;
+    const std::span<const double> inner(breaks_.data() + 1, breaks_.size() - 2);
+    for (Index begin = 0; begin < count; begin += kBatch) {
+      const Index length = std::min(kBatch, count - begin);
+      std::int32_t pieces[kBatch];
+      double shares[kBatch];
+      count_at_most(inner, x + begin, length, pieces);
+      for (Index i = 0; i < length; ++i)
+        shares[i] = (x[begin + i] - breaks_[pieces[i]]) * inverse_widths_[pieces[i]];
+      for (Index i = 0; i < length; ++i) shares[i] = std::min(1.0, std::max(0.0, shares[i]));
+      for (Index i = 0; i < length; ++i) {
+        const double* powers = polynomials_.data() + pieces[i] * order * order;
+        double values[kMaxDegree + 1];
+        for (int k = 0; k < order; ++k) {
+          values[k] = powers[(order - 1) * order + k];
+          for (int power = order - 2; power >= 0; --power)
+            values[k] = values[k] * shares[i] + powers[power * order + k];
+        }
+        double* out = place(begin + i, first_[pieces[i]]);
+        for (int k = 0; k < order; ++k) out[k] = values[k];
+      }
+    }
+  }
+
   double knot(Index i) const;  // of the full sequence, in which each end stands degree + 1 times
   void add_piece(Index first, double left, double right);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "support/index.hpp"
@@ -16,6 +17,22 @@ inline Index count_at_most(std::span<const double> sorted, double x) {
   Index count = base;
   for (Index i = 0; i < length; ++i) count += sorted[base + i] <= x;
   return count;
+}
+
+// The same for a block of at most 256 values. Against a few sorted values, it runs in vectors.
+inline void count_at_most(std::span<const double> sorted, const double* x, Index count,
+                          std::int32_t* out) {
+  if (sorted.size() > 8) {
+    for (Index i = 0; i < count; ++i)
+      out[i] = static_cast<std::int32_t>(count_at_most(sorted, x[i]));
+    return;
+  }
+  double totals[256];
+  for (Index i = 0; i < count; ++i) totals[i] = 0;
+  for (const double point : sorted) {
+    for (Index i = 0; i < count; ++i) totals[i] += point <= x[i] ? 1.0 : 0.0;
+  }
+  for (Index i = 0; i < count; ++i) out[i] = static_cast<std::int32_t>(totals[i]);
 }
 
 }  // namespace nostra

@@ -83,8 +83,6 @@ def nnls(A: Any, b: Any) -> np.ndarray:
     matrix, target = _array("A", A, 2), _array("b", b, 1)
     if len(matrix) != len(target):
         raise ValueError(f"A has {len(matrix)} rows but b has {len(target)} values.")
-    _refuse_nonfinite("A", matrix)
-    _refuse_nonfinite("b", target)
     return _core.nnls(matrix, target)
 
 

@@ -159,7 +159,12 @@ def _read_narwhals(series: nw.Series[Any], name: Hashable) -> Column:
         labels = list(known) if is_enum else sorted(known)
         if not labels:
             return Numbers(name, np.full(len(series), np.nan))
-        codes = series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
+        if series.implementation.is_polars():  # narwhals' own recoding is several times slower
+            codes = nw.from_native(
+                series.cast(nw.Enum(labels)).to_native().to_physical(), series_only=True
+            ).cast(nw.Int32)
+        else:
+            codes = series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
         positions = narrow_codes(codes.fill_null(-1).to_numpy(), len(labels))
         return Labels(name, positions, labels, ordered=is_enum, declared=dtype != nw.String)
     return read_column(series.to_numpy(), name)

@@ -21,6 +21,7 @@ from nostra.data.columns import (
     read_column,
     readable_numbers,
 )
+from nostra.resources import map_in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +179,19 @@ def _read_content(source: Any, names: list[Hashable]) -> np.ndarray | list[Colum
         series = [values for _, values in source.items()]
     else:
         series = list(source.T if isinstance(source, np.ndarray) else source.iter_columns())
-    return [read_column(*pair) for pair in zip(series, names, strict=True)]
+    pairs = zip(series, names, strict=True)
+    if len(source) < 100_000:
+        return [read_column(*pair) for pair in pairs]
+    # Arrow and Polars let go of the GIL while they encode text.
+    return list(
+        map_in_threads(
+            lambda pair: read_column(*pair),
+            pairs,
+            total=len(names),
+            n_jobs=None,
+            description="Columns",
+        )
+    )
 
 
 def _as_matrix(source: Any) -> np.ndarray | None:

@@ -60,7 +60,8 @@ def penalty_path(
         "stagewise" approximates the lasso by moving only the best predictor, by `step`, again and
         again. It reports the weights when no predictor could gain more than each alpha.
     alphas : int or array
-        The penalties, or how many: from the least that leaves no predictor to a thousandth of it.
+        The penalties, or how many: from the least that leaves no predictor to a thousandth of it
+        or, with more coefficients than rows, a hundredth.
     step : float
         In standard deviations of the response.
     levels, l1_ratio, response, missing, sample_weight, n_jobs
@@ -96,7 +97,8 @@ def penalty_grid(
         # Ridge never removes a predictor. Its path starts where the weights are a hundredth.
         largest = max(sample.largest_penalty(schedule), 1e-9)
         top = largest / max(l1_ratio, 0.01)
-        return np.geomspace(top, min(top * 1e-3, largest * 1e-2), count)
+        is_wide = sample.offsets[-2] > sample.total_weight  # small penalties would only interpolate
+        return np.geomspace(top, min(top * 1e-3 * 10**is_wide, largest * 1e-2), count)
     grid = [check_number("Each of alphas", alpha, 0) for alpha in np.ravel(alphas).tolist()]
     check_integer("The number of alphas", len(grid), 1, 100_000)
     return np.sort(grid)[::-1].copy()
@@ -141,7 +143,7 @@ class OptimalScalingRegressorCV(OneComponentRegressor):
         search: str = "auto",
         missing: str = "category",
         handle_unknown: str = "warn",
-        tol: float = 1e-13,
+        tol: float = 1e-12,
         max_iter: int = 10_000,
         random_state: Any = 0,
         n_jobs: int | None = None,
