@@ -42,10 +42,6 @@ DEVELOPMENT = [
     Task("MASS", "Cars93", "Price", log=True, drop=("Min.Price", "Max.Price", "Model", "Make")),
     Task("AER", "TeachingRatings", "eval", drop=("prof",)),
     Task("datasets", "LifeCycleSavings", "sr"),
-]
-
-# These were first run when the recipe was final.
-KEPT_ASIDE = [
     Task("ISLR", "Credit", "Balance", drop=("ID",)),
     Task("AER", "HousePrices", "price"),
     Task("MASS", "birthwt", "bwt", drop=("low",)),
@@ -55,6 +51,18 @@ KEPT_ASIDE = [
     Task("carData", "SLID", "wages"),
     Task("MASS", "UScrime", "y"),
     Task("modeldata", "biomass", "HHV", drop=("sample", "dataset")),
+]
+
+# These were first run when the recipe was final.
+KEPT_ASIDE = [
+    Task("datasets", "attitude", "rating"),
+    Task("DAAG", "possum", "totlngth", drop=("case",)),
+    Task("carData", "UN", "lifeExpF"),
+    Task("MASS", "fgl", "RI"),
+    Task("modeldata", "car_prices", "Price", log=True),
+    Task("wooldridge", "wage2", "lwage", drop=("wage",)),
+    Task("mosaicData", "Gestation", "wt", drop=("id", "date")),
+    Task("Ecdat", "Wages1", "wage", log=True),
 ]
 
 

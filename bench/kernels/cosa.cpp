@@ -1,6 +1,4 @@
 // COSA's kernels, on a table that fits the cache, and the whole path.
-#include <benchmark/benchmark.h>
-
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -8,6 +6,7 @@
 #include "cosa/importance.hpp"
 #include "cosa/path.hpp"
 #include "cosa/weights.hpp"
+#include "limits.hpp"
 
 namespace nostra::cosa {
 namespace {
@@ -28,10 +27,6 @@ Objects random_objects(Index count, Index width, AttributeKind kind, double miss
   return Objects(rows, {kinds, parameters});
 }
 
-void count_flops(benchmark::State& state, double flops) {
-  state.counters["flops"] = {flops, benchmark::Counter::kIsIterationInvariantRate};
-}
-
 template <class T>
 void cosa_pairs(benchmark::State& state) {
   const auto kind = static_cast<AttributeKind>(state.range(0));
@@ -43,7 +38,8 @@ void cosa_pairs(benchmark::State& state) {
   for (auto _ : state) benchmark::DoNotOptimize(measure<T>(objects, {0.5, false}, pairs));
   // Of a complete numeric attribute, with a fused multiply-add as two.
   const double flops_per_term = sizeof(T) == sizeof(float) ? 26 : 39;
-  count_flops(state, flops_per_term * std::ssize(pairs) * objects.width());
+  count_flops(state, flops_per_term * std::ssize(pairs) * objects.width(),
+              sizeof(T) == sizeof(float));
 }
 
 void kinds_and_missing_shares(benchmark::internal::Benchmark* cases) {
@@ -79,7 +75,7 @@ void cosa_importance(benchmark::State& state) {
   std::fill_n(members, kObjects / 2, true);
   const SortedColumns columns = {kObjects, values, objects, ranges, categorical};
   for (auto _ : state) measure_importance(columns, members, importances.data());
-  state.SetBytesProcessed(state.iterations() * values.size() * (sizeof(double) + sizeof(Index)));
+  count_bytes(state, values.size() * (sizeof(double) + sizeof(Index)));
 }
 BENCHMARK(cosa_importance);
 

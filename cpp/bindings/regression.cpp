@@ -1,4 +1,5 @@
 #include <pybind11/eigen.h>
+#include <pybind11/functional.h>
 #include <pybind11/native_enum.h>
 
 #include "bindings/common.hpp"
@@ -192,11 +193,11 @@ void bind_sample(py::module_& module) {
       .def(
           "path",
           [](const Sample& self, const Schedule& schedule, const std::vector<double>& alphas,
-             double l1_ratio, double step, const Sample* held_out) {
+             double l1_ratio, double step, const Sample* held_out, const Report& report) {
             std::vector<Penalty> penalties;
             for (const double alpha : alphas)
               penalties.push_back({alpha * l1_ratio, alpha * (1 - l1_ratio)});
-            return trace_path(self, schedule, penalties, step, held_out);
+            return trace_path(self, schedule, penalties, step, held_out, report);
           },
           InCore())
       .def("curves", [](const Sample& self, const std::vector<Index>& terms, const VectorXd& c) {

@@ -8,6 +8,7 @@ namespace {
 
 using enum Resolution::Kind;
 
+constexpr Candidate kLines[] = {{{line}, 0}, {{categories, 1}, 0}, {{categories, 4}, 1}};
 constexpr Candidate kCurves[] = {{{line}, 0},          {{categories, 1}, 0}, {{curve, 2.5}, 1},
                                  {{categories, 4}, 1}, {{walk, 4}, 1},       {{walk, 16}, 1},
                                  {{categories, 30}, 2}};
@@ -60,7 +61,7 @@ class Committee {
   const std::vector<Variable>& variables() const { return schedule_.components.at(0).variables; }
 
   // Sweeps in all the folds until the held-out error has long stopped falling.
-  Models grow(std::span<const Candidate> candidates, Index& sweeps) {
+  Models grow(std::span<const Candidate> candidates, Index& sweeps, const Report& report) {
     std::vector<std::optional<Booster>> boosters(folds_.size());
     Models models(folds_.size());
     SoftChoice choice(whole_.total_weight());
@@ -75,20 +76,24 @@ class Committee {
           });
       done += stride;
       sweeps += stride;
+      report();
       if (error < choice.least_error() * (1 - 5e-4) - 1e-13) best = done;
       choice.offer(models, error);
     }
     return choice.average();
   }
 
-  Models mix(const Models& first, const Models& second) {
+  // Tries every split of the weight into sixths.
+  Models mix(const Models& first, const Models& second, const Models& third) {
     Models models(folds_.size());
     SoftChoice choice(whole_.total_weight());
-    for (int tenths = 0; tenths <= 10; ++tenths) {
-      const double error = pooled_error(sweep_cost_ / 8, [&](Index k) -> const MatrixXd& {
-        return models[k] = standardised(tenths * first[k] + (10 - tenths) * second[k]);
-      });
-      choice.offer(models, error);
+    for (int a = 0; a <= 6; ++a) {
+      for (int b = 0; a + b <= 6; ++b) {
+        const double error = pooled_error(sweep_cost_ / 8, [&](Index k) -> const MatrixXd& {
+          return models[k] = standardised(a * first[k] + b * second[k] + (6 - a - b) * third[k]);
+        });
+        choice.offer(models, error);
+      }
     }
     return choice.average();
   }
@@ -130,12 +135,14 @@ void restore_monotony(const Sample& whole, const Variable& variable, MatrixXd& s
 
 }  // namespace
 
-Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule) {
+Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule,
+              const Report& report) {
   Committee committee(whole, folds, schedule);
   Boosted result;
   Fit& fit = result.fit;
-  const Models curves = committee.grow(kCurves, fit.sweeps);
-  const Models models = committee.mix(curves, committee.grow(kSteps, fit.sweeps));
+  const Models lines = committee.grow(kLines, fit.sweeps, report);
+  const Models curves = committee.grow(kCurves, fit.sweeps, report);
+  const Models models = committee.mix(lines, curves, committee.grow(kSteps, fit.sweeps, report));
   result.error = committee.pooled_error(0, [&](Index k) -> const MatrixXd& { return models[k]; });
 
   MatrixXd sums = MatrixXd::Zero(whole.layout().size(), kResolutions);

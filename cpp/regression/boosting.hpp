@@ -1,10 +1,11 @@
 // Additive components chosen by cross-validation.
 //
-// Every fold grows two models, one from curves and one from steps. The held-out error, pooled over
-// the folds, decides when each stops and how the two are mixed. The result averages the folds.
+// Every fold grows three models: from lines, from curves and from steps. The held-out error, pooled
+// over the folds, decides when each stops and how they are mixed. The result averages the folds.
 #pragma once
 
 #include "regression/components.hpp"
+#include "support/interrupt.hpp"
 
 namespace nostra {
 
@@ -16,6 +17,7 @@ struct Boosted {
 };
 
 // Fits the variables of the schedule's one component. All the samples must have one layout.
-Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule);
+Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule,
+              const Report& report);
 
 }  // namespace nostra

@@ -41,7 +41,7 @@ double largest_penalty(const Sample& sample, const Schedule& schedule) {
 }
 
 Path trace_path(const Sample& sample, const Schedule& schedule, std::span<const Penalty> penalties,
-                double step, const Sample* held_out) {
+                double step, const Sample* held_out, const Report& report) {
   std::vector<Variable> variables = schedule.components.at(0).variables;
   const std::unique_ptr<Residual> residual = sample.residual();
   Backfitter backfitter(sample, *residual, variables, schedule.response);
@@ -57,6 +57,7 @@ Path trace_path(const Sample& sample, const Schedule& schedule, std::span<const 
       backfitter.penalty = penalties[k];
       path.converged &= optimise(backfitter, Search::local, schedule.stopping).progress.converged;
     }
+    if (report) report();
     path.losses[k] = residual->variance();
     VectorXd c = backfitter.coefficients();
     if (!held_out) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "regression/components.hpp"
+#include "support/interrupt.hpp"
 
 namespace nostra {
 
@@ -18,7 +19,7 @@ double largest_penalty(const Sample& sample, const Schedule& schedule);
 // Each solution starts from the last. With a positive `step`, the path is forward stagewise: the
 // best predictor moves by that much, until none is further from its optimum than the penalty.
 Path trace_path(const Sample& sample, const Schedule& schedule, std::span<const Penalty> penalties,
-                double step, const Sample* held_out);
+                double step, const Sample* held_out, const Report& report);
 
 // For each schedule, the mean squared errors on the training and held-out rows, in y's units.
 std::vector<std::pair<double, double>> validate(const Sample& training,

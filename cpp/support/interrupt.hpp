@@ -34,6 +34,9 @@ class InterruptWatch {
   std::atomic<bool> stopped_ = false;
 };
 
+// Told of each step of a long computation, on the thread that started it.
+using Report = std::function<void()>;
+
 // Costs about as much as reading the clock.
 void check_interrupt();
 

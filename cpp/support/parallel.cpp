@@ -25,9 +25,15 @@ constexpr double kOperationsPerThread = 1e5;
 bool forked = false;
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
+struct Running {
+  explicit Running(std::atomic<Index>& counter) : count(counter) { ++count; }
+  ~Running() { --count; }
+  std::atomic<Index>& count;
+};
+
 void run_on_threads(Index count, int threads, const std::function<void(Index)>& task) {
   InterruptWatch* const watch = InterruptWatch::current();
-  std::atomic<Index> next = 0;
+  std::atomic<Index> next = 0, running = 0;
   std::exception_ptr failure;
   std::mutex failure_mutex;
 #pragma omp parallel num_threads(threads)
@@ -35,9 +41,12 @@ void run_on_threads(Index count, int threads, const std::function<void(Index)>& 
     InterruptWatch* const own = std::exchange(InterruptWatch::current(), watch);
     try {
       for (Index i = next++; i < count; i = next++) {
+        const Running mark(running);
         check_interrupt();
         task(i);
       }
+      // Only the calling thread can hear an interruption, so it listens until the others finish.
+      for (; omp_get_thread_num() == 0 && running > 0; std::this_thread::yield()) check_interrupt();
     } catch (const Interrupted&) {
       // An echo of the exception that the polling thread records.
     } catch (...) {

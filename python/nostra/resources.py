@@ -1,6 +1,7 @@
 """Threads, progress bars and memory."""
 
 import sys
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -40,7 +41,8 @@ def threads(n_jobs: int | None) -> Iterator[None]:
 @contextmanager
 def progress(total: int | None, description: str) -> Iterator[Callable[[], Any]]:
     """Yield a function to call after each step. A bar shows after two seconds, if anyone looks."""
-    if "ipykernel" not in sys.modules and not (sys.stderr and sys.stderr.isatty()):
+    is_watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+    if not is_watched or threading.current_thread() is not threading.main_thread():
         yield lambda: None
         return
     with warnings.catch_warnings(action="ignore"):  # about notebooks without widgets

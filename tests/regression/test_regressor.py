@@ -265,3 +265,15 @@ def test_levels_from_spss_restores_the_order_of_the_codes(tmp_path):
     assert_allclose(labelled.predict(frame), coded.predict(raw))
     with pytest.raises(ValueError, match="read_spss"):
         levels_from_spss(codes)
+
+
+def test_a_boolean_response_is_zero_and_one():
+    X, y = survey()
+    as_booleans, as_numbers = (OptimalScalingRegressor().fit(X, t) for t in (y > 0, 1.0 * (y > 0)))
+    assert_allclose(as_booleans.predict(X), as_numbers.predict(X))
+
+
+def test_the_summary_counts_imputed_values_as_missing():
+    X, y = survey(gaps=True)
+    summary = OptimalScalingRegressor(missing="mode").fit(X, y).summary()
+    assert_allclose(summary.terms["missing"], X.isna().mean())

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 
 import numpy as np
@@ -89,7 +89,12 @@ class Sample:
     offsets: list[int]
     def means(self, term: int) -> np.ndarray: ...
     def fit(self, schedule: Schedule) -> Fit: ...
-    def boost(self, folds: Sequence[tuple[Sample, Sample]], schedule: Schedule) -> Boosted: ...
+    def boost(
+        self,
+        folds: Sequence[tuple[Sample, Sample]],
+        schedule: Schedule,
+        report: Callable[[], object],
+    ) -> Boosted: ...
     def largest_penalty(self, schedule: Schedule) -> float: ...
     def path(
         self,
@@ -98,6 +103,7 @@ class Sample:
         l1_ratio: float,
         step: float,
         held_out: Sample | None,
+        report: Callable[[], object] | None,
     ) -> Path: ...
     def products_with_term(self, term: int) -> np.ndarray: ...
     def rescale_jointly(

@@ -90,7 +90,7 @@ def read_column(values: Any, name: Hashable) -> Column:
         return _read_narwhals(values, name)
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        categories = [_plain(label) for label in dtype.categories.tolist()]
+        categories = [plain_label(label) for label in dtype.categories.tolist()]
         return Labels(name, values.array.codes, categories, bool(dtype.ordered), declared=True)
     if isinstance(dtype, pd.SparseDtype):
         return read_column(values.sparse.to_dense(), name)
@@ -138,7 +138,7 @@ def _read_objects(values: Any, name: Hashable) -> Column:
     if kind in ("date", "datetime", "datetime64", "timedelta", "timedelta64"):
         seconds = _seconds(distinct, is_duration=kind.startswith("timedelta"))
         return Numbers(name, np.append(seconds, np.nan)[codes])
-    labels = [_plain(label) for label in distinct]
+    labels = [plain_label(label) for label in distinct]
     if kind not in ("string", "boolean") and all(isinstance(x, Real | Decimal) for x in labels):
         return Labels(name, codes, labels).as_numbers()
     order = sorted(range(len(labels)), key=lambda i: str(labels[i]))
@@ -179,7 +179,7 @@ def _seconds(values: Any, *, is_duration: bool) -> np.ndarray:
     return elapsed.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def _plain(label: Any) -> Any:
+def plain_label(label: Any) -> Any:
     """A label that JSON can hold: intervals, dates and other objects go by their text."""
     if isinstance(label, np.number | np.bool_ | np.str_):
         return label.item()

@@ -48,6 +48,14 @@ class Summary:
             return self.labels
         return [self.labels[position] for position in np.flatnonzero(self.weights)]
 
+    def as_numbers(self) -> "Summary":
+        """The summary of labels that are numbers or booleans, taken as numbers."""
+        values = np.array(self.occurring(), dtype=float)
+        order = values.argsort()
+        return Summary(
+            self.name, values[order], self.weights[self.weights > 0][order], self.missing
+        )
+
     def quantiles(self, probabilities: Any) -> np.ndarray:
         """`numpy.quantile` of the column with each value repeated as often as its weight."""
         ends = self.weights.cumsum()

@@ -14,6 +14,7 @@ from nostra.regression.notation import Stage
 from nostra.regression.rules import Rule, rules_for
 from nostra.regression.solution import Solution
 from nostra.regression.source import Problem
+from nostra.resources import progress
 
 # The points of all the curves together, which bounds the cross-products, and of each.
 _ALL_POINTS, _FEWEST_POINTS, _MOST_POINTS = 2048, 32, 255
@@ -88,7 +89,8 @@ class AdditiveComponentsRegressorCV(ComponentsMixin, SolvedRegressor):
     def _solve(self, problem: Problem) -> Solution:
         plan = problem.plan
         whole, folds = problem.folds(self.cv, draw_seed(self.random_state), own_ranges=False)
-        boosted = whole.boost([fold() for fold in folds], plan.schedule())
+        with progress(None, "Rounds of sweeps") as advance:
+            boosted = whole.boost([fold() for fold in folds], plan.schedule(), advance)
         fit = boosted.fit
         used = [m for m, c in enumerate(fit.components) if np.abs(c).max() > 1e-12] or [0]
         components = [(plan.components[0], fit.components[m]) for m in used]

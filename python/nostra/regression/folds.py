@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -72,6 +73,13 @@ def make_splits(
             yield Split(train, test)
     if not found:
         raise ValueError("cv gave no split with rows on both sides.")
+
+
+def is_partition(splits: Sequence[Split], n_rows: int) -> bool:
+    """Whether each row is held out once, and is otherwise always trained on."""
+    tested = np.bincount(np.concatenate([split.test for split in splits]), minlength=n_rows)
+    covered = (np.bincount(np.concatenate(split), minlength=n_rows) for split in splits)
+    return all((counts == 1).all() for counts in chain([tested], covered))
 
 
 def other_folds(

@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from nostra import _core
+from nostra.data.columns import plain_label
 from nostra.parameters import check_choice, check_integer
 
 MAX_KNOTS = 500
@@ -185,7 +184,7 @@ def _check_direction(direction: Any) -> None:
 def _as_tuple(name: str, values: Any) -> tuple[Any, ...]:
     if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a list; got {values!r}.")
-    return tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+    return tuple(map(plain_label, values))
 
 
 NAMED_LEVELS: dict[str, Level] = {

@@ -14,7 +14,7 @@ from nostra.regression.notation import Stage
 from nostra.regression.regressor import OneComponentRegressor, OptimalScalingRegressor
 from nostra.regression.solution import Solution, warn_unconverged
 from nostra.regression.source import Fold, Problem
-from nostra.resources import check_memory, map_in_threads, threads
+from nostra.resources import check_memory, map_in_threads, progress, threads
 
 # A fold only ranks penalties, which takes fewer digits than a model.
 _FOLD_TOLERANCE = 1e-5
@@ -80,7 +80,9 @@ def penalty_path(
         sample, schedule = problem.sample(exact=False), estimator._schedule(problem.plan, 0.0)
         grid = penalty_grid(alphas, l1_ratio, sample, schedule)
         check_memory(24.0 * len(grid) * len(source.columns), "This path", "Use fewer alphas.")
-        path = sample.path(schedule, grid.tolist(), l1_ratio, step * (method == "stagewise"), None)
+        step *= method == "stagewise"
+        with progress(len(grid), "Penalties") as advance:
+            path = sample.path(schedule, grid.tolist(), l1_ratio, step, None, advance)
     if not path.converged:
         warn_unconverged("A fit along the path")
     index = pd.Index(grid, name="alpha")
@@ -179,7 +181,7 @@ class OptimalScalingRegressorCV(OneComponentRegressor):
         def held_out_errors(fold: Fold) -> np.ndarray:
             training, held_out = fold()
             return training.path(
-                schedule, grid.tolist(), self.l1_ratio, 0.0, held_out
+                schedule, grid.tolist(), self.l1_ratio, 0.0, held_out, None
             ).errors.copy()
 
         results = map_in_threads(

@@ -120,12 +120,14 @@ def wanted_quantiles(stages: Sequence[Stage], response: Rule, missing: str) -> l
 def make_plan(
     summaries: list[Summary], stages: Sequence[Stage], response: Rule, missing: str
 ) -> Plan:
+    if isinstance(response.level, Numeric) and summaries[-1].is_boolean:
+        summaries = [*summaries[:-1], summaries[-1].as_numbers()]
     _check_response(summaries[-1], response.level)
-    modes = {}
-    if missing == "mode":
-        imputed = [summary.with_missing_at_mode() for summary in summaries[:-1]]
-        modes = {j: mode for j, (_, mode) in enumerate(imputed) if mode is not None}
-        summaries = [*(summary for summary, _ in imputed), summaries[-1]]
+    filled, modes = list(summaries), {}
+    for j, summary in enumerate(summaries[:-1] if missing == "mode" else []):
+        filled[j], mode = summary.with_missing_at_mode()
+        if mode is not None:
+            modes[j] = mode
 
     terms: list[Term] = []
     places: dict[Any, int] = {}
@@ -133,10 +135,10 @@ def make_plan(
 
     def choose(column: int, rule: Rule) -> tuple[Level, core.Variable]:
         if (known := chosen.get((column, rule))) is None:
-            level = rule.choose(summaries[column])
+            level = rule.choose(filled[column])
             place = places.setdefault((column, basis_key(level)), len(terms))
             if place == len(terms):
-                terms.append(make_term(column, summaries[column], level))
+                terms.append(make_term(column, filled[column], level))
             known = chosen[column, rule] = level, variable_at(place, level)
         return known
 

@@ -14,7 +14,7 @@ from nostra.data.summary import Summary, summarise
 from nostra.data.table import Header, read_table
 from nostra.data.vectors import are_counts, read_groups, read_response, read_weights, refuse_missing
 from nostra.regression.calibration import ScoreSummary, summarise_scores
-from nostra.regression.folds import Split, make_splits, other_folds
+from nostra.regression.folds import Split, is_partition, make_splits, other_folds
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan, make_plan, sum_curves, wanted_quantiles
 from nostra.regression.rules import Rule, inspect_column
@@ -146,10 +146,10 @@ class TableSource(Source):
 
 def refuse_empty(n_rows: float, missing: str) -> None:
     if n_rows == 0:
-        cause = ", or every row has a missing value and missing='listwise'" * (
-            missing == "listwise"
-        )
-        raise ValueError(f"No row is left to fit: the sample weights are all zero{cause}.")
+        cause = "the sample weights are all zero"
+        if missing == "listwise":
+            cause = f"missing='listwise' drops every row, or {cause}"
+        raise ValueError(f"No row is left to fit: {cause}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,25 +227,14 @@ class TableProblem(Problem):
     def folds(self, cv: Any, seed: int, *, own_ranges: bool) -> tuple[core.Sample, list[Fold]]:
         n_rows = self.source.n_rows
         splits = list(make_splits(cv, seed, self.source, self.weights))
-        tested = np.bincount(np.concatenate([split.test for split in splits]), minlength=n_rows)
-        is_partition = (tested == 1).all() and all(
-            len(s.train) + len(s.test) == n_rows for s in splits
-        )
         shares_bases = not (own_ranges and self._has_splines)
-        if (
-            is_partition
-            and shares_bases
-            and not self.keeps_rows(n_rows // len(splits), exact=False)
-        ):
+        has_tall_folds = not self.keeps_rows(n_rows // len(splits), exact=False)
+        if shares_bases and has_tall_folds and is_partition(splits, n_rows):
             cells = [self.design.cross_products(s.weights(n_rows, self.weights)[1]) for s in splits]
             return other_folds(self.layout, cells)
         build = partial(self.split_samples, exact=False, own_ranges=own_ranges)
-        whole = (
-            self.sample(exact=False)
-            if own_ranges
-            else self.design.sample(self.weights, self.keeps_rows(n_rows, exact=False))
-        )
-        return whole, [partial(build, split) for split in splits]
+        whole = self if own_ranges else replace(self, is_resample=False)  # on the folds' bases
+        return whole.sample(exact=False), [partial(build, split) for split in splits]
 
     def score_summary(self, curves: list[CoreCurve]) -> ScoreSummary:
         y = self.source.columns[-1].as_numbers().values

@@ -1,0 +1,82 @@
+"""Write docs/api.md from the docstrings. Run it after changing one: `python docs/make_reference.py`."""
+
+import inspect
+import re
+from pathlib import Path
+from typing import Any
+
+import nostra
+from nostra.clustering import AttributeImportance
+from nostra.regression.base import AdditiveRegressor, ComponentsMixin, TableEstimator
+from nostra.regression.bootstrap import BootstrapResult
+from nostra.regression.diagnostics import FittedComponent
+from nostra.regression.penalised import PenaltyPath
+from nostra.regression.regressor import OneComponentRegressor
+from nostra.regression.report import ModelSummary
+from nostra.regression.transformation import Transformation
+
+SHARED = {
+    "Every regressor and the classifier": TableEstimator,
+    "Every regressor": AdditiveRegressor,
+    "OptimalScalingRegressor and its CV version": OneComponentRegressor,
+    "AdditiveComponentsRegressor and its CV version": ComponentsMixin,
+}
+RESULTS = [
+    Transformation,
+    FittedComponent,
+    ModelSummary,
+    BootstrapResult,
+    PenaltyPath,
+    AttributeImportance,
+]
+
+
+def signature(function: Any) -> str:
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def markdown(docstring: str) -> str:
+    """NumPy-style sections become lists."""
+    prose, *sections = re.split(r"\n\n(\w+)\n-{3,}\n", inspect.cleandoc(docstring))
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        prose += f"\n\n{title}:\n"
+        for entry in re.split(r"\n(?=\S)", body):
+            name, _, meaning = entry.partition("\n")
+            prose += f"\n- `{name}`" + f": {' '.join(meaning.split())}" * bool(meaning)
+    return prose
+
+
+def members(cls: type) -> str:
+    """The documented methods and properties that the class itself defines."""
+    lines = []
+    for name in vars(cls):
+        member = inspect.unwrap(getattr(cls, name)) if not name.startswith("_") else None
+        is_method = inspect.isfunction(member)
+        if (is_method or isinstance(member, property)) and member.__doc__:
+            arguments = signature(member) if is_method else ""
+            lines.append(f"- `.{name}{arguments}`: {' '.join(member.__doc__.split())}")
+    return "\n".join(lines)
+
+
+def entry(name: str, item: Any, *, with_signature: bool = True) -> str:
+    parts = [
+        f"### {name}",
+        f"`{name}{signature(item)}`" * (with_signature and name != "DataWarning"),
+    ]
+    parts += [markdown(item.__doc__), members(item) if inspect.isclass(item) else ""]
+    return "\n\n".join(filter(None, parts))
+
+
+def reference() -> str:
+    parts = ["# API reference", "Written from the docstrings by `python docs/make_reference.py`."]
+    for module in [nostra, nostra.plot, nostra.distributed, nostra.datasets]:
+        parts += [f"## {module.__name__}", *(entry(n, getattr(module, n)) for n in module.__all__)]
+    parts += ["## Shared methods and attributes"]
+    parts += [f"### {title}\n\n{members(cls)}" for title, cls in SHARED.items()]
+    parts += ["## Results", *(entry(cls.__name__, cls, with_signature=False) for cls in RESULTS)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("api.md").write_text(reference(), encoding="utf-8")
