@@ -1,4 +1,4 @@
-"""Write docs/api.md from the docstrings. Run it after changing one: `python docs/make_reference.py`."""
+"""Write docs/api.md from the docstrings. Run it after changing one."""
 
 import inspect
 import re
@@ -62,7 +62,7 @@ def members(cls: type) -> str:
 def entry(name: str, item: Any, *, with_signature: bool = True) -> str:
     parts = [
         f"### {name}",
-        f"`{name}{signature(item)}`" * (with_signature and name != "DataWarning"),
+        f"`{name}{signature(item)}`" if with_signature and name != "DataWarning" else "",
     ]
     parts += [markdown(item.__doc__), members(item) if inspect.isclass(item) else ""]
     return "\n\n".join(filter(None, parts))

@@ -79,7 +79,7 @@ ENDLESS = {
     "sweeps": "nostra.AdditiveComponentsRegressor('nom' + '(1000000)' * 1000).fit(X, y)",
     "proof": "nostra.OptimalScalingRegressor('monotone', search='exact').fit(X, y)",
     "resamples": "nostra.compare(X, y, ['nom' + '(1000000)' * 1000])",
-    "cosa": "nostra.COSA(n_steps=10**6, relax=1e-6, n_neighbors=1000).fit(X.repeat(3, axis=0) + y[0])",
+    "cosa": "nostra.COSA(n_steps=10**6, relax=1e-6).fit(X.repeat(3, axis=0))",
 }
 
 

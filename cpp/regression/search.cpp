@@ -135,6 +135,9 @@ Optimum optimise_predictors(Backfitter& backfitter, Search search, const Stoppin
     optimum.proven = search != Search::local && directions.prove(exact ? INFINITY : kProofBudget);
   }
   backfitter.assign_predictors(directions.best().final_coefficients());
+  // Sharing among terms that are only nearly collinear may cost fit.
+  if (!(backfitter.loss() < directions.best().loss() + 1e-9))
+    backfitter.assign_predictors(directions.best().coefficients());
   if (!direct && directions.best().loss() < first_loss)
     optimum.progress = converge(backfitter, stopping);
   optimum.proven &= optimum.progress.converged;

@@ -11,7 +11,7 @@
 namespace nostra {
 
 // `System` holds columns of unit length, and a factorisation of the passive ones. It offers
-//   bool append(i, passive)      add column i, unless it depends on the passive ones
+//   bool append(i, passive, least)  add column i, if the passive ones leave more than that of it
 //   void remove(position)
 //   void solve(passive, z)       the least-squares solution on the passive columns
 //   double descent(passive, x, g)  minus the gradient; returns the size of its rounding error
@@ -42,10 +42,13 @@ class ActiveSet {
     }
   }
 
-  // Makes the unconstrained unknowns passive at once, which spares solve() a step for each.
+  // Makes the unconstrained unknowns passive at once, which spares solve() a step for each. The
+  // nearly dependent ones go last: an early small pivot would magnify the rounding in later ones.
   void admit_free() {
-    for (Index i = 0; i < x_.size(); ++i) {
-      if (signs_[i] == 0 && !is_passive_[i]) admit(i);
+    for (const double least : {1e-3, 1e-7, 0.0}) {
+      for (Index i = 0; i < x_.size(); ++i) {
+        if (signs_[i] == 0 && !is_passive_[i]) admit(i, least);
+      }
     }
   }
 
@@ -103,9 +106,9 @@ class ActiveSet {
     }
   }
 
-  bool admit(Index i) {
+  bool admit(Index i, double least = 0) {
     count_update();
-    if (!system_.append(i, passive_)) return false;
+    if (!system_.append(i, passive_, least)) return false;
     passive_.push_back(i);
     is_passive_[i] = true;
     return true;

@@ -18,7 +18,7 @@ class Orthogonalisation {
         residual_(b),
         noise_(1e-15 * b.norm()) {}
 
-  bool append(Index i, const std::vector<Index>&) {
+  bool append(Index i, const std::vector<Index>&, double least) {
     const Index size = r_.size();
     if (size == q_.cols()) return false;
     double* fresh = &q_(0, size);
@@ -34,7 +34,7 @@ class Orthogonalisation {
       }
       length = std::sqrt(dot(fresh, fresh, rows_));
     }
-    if (!(length > 1e-14)) return false;
+    if (!(length * length > std::max(least, 1e-28))) return false;
     q_.col(size) *= 1 / length;
     r_.append(above_.data(), length);
     coordinates_[size] = dot(fresh, residual_.data(), rows_);

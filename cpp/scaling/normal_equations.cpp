@@ -14,12 +14,13 @@ NormalEquations::NormalEquations(MatrixXd gram, const VectorXd& floor)
   scaled_ = std::make_shared<Scaled>(Scaled{std::move(gram), std::move(scale)});
 }
 
-bool NormalEquations::append(Index i, const std::vector<Index>& passive) {
+bool NormalEquations::append(Index i, const std::vector<Index>& passive, double least) {
+  if (scale()[i] == 0) return false;
   const Index size = std::ssize(passive);
   for (Index k = 0; k < size; ++k) workspace_[k] = gram()(passive[k], i);
   factor_.solve_transposed(workspace_.data());
   const double unexplained = gram()(i, i) - dot(workspace_.data(), workspace_.data(), size);
-  if (!(unexplained > kRankTolerance)) return false;
+  if (!(unexplained > std::max(least, kRankTolerance))) return false;
   factor_.append(workspace_.data(), std::sqrt(unexplained));
   return true;
 }

@@ -23,7 +23,7 @@ class NormalEquations {
     for (Index i = 0; i < target_.size(); ++i) target_[i] = b[i] * scale()[i];
   }
 
-  bool append(Index i, const std::vector<Index>& passive);
+  bool append(Index i, const std::vector<Index>& passive, double least);
   void remove(Index position) { factor_.remove(position); }
   void solve(const std::vector<Index>& passive, double* z) const;
   double descent(const std::vector<Index>& passive, const VectorXd& x, VectorXd& out) const;

@@ -150,7 +150,7 @@ def test_a_new_category_warns_once_and_a_recoded_column_is_refused():
     with pytest.warns(DataWarning, match=r"'region'.*'west'.*5%") as caught:
         assert (model.predict_terms(new)["region"][:10] == 0).all()
     assert [warning.filename for warning in caught] == [__file__]
-    with pytest.raises(ValueError, match="'region'.*recoded"):
+    with pytest.raises(ValueError, match=r"'region'.*recoded"):
         model.predict(X.assign(region=X["region"].str.upper()))
     with pytest.raises(ValueError, match="'west'"):
         model.set_params(handle_unknown="error").predict(new)
@@ -158,7 +158,7 @@ def test_a_new_category_warns_once_and_a_recoded_column_is_refused():
 
 def test_prediction_refuses_an_absent_column_or_text_for_numbers():
     model = OptimalScalingRegressor().fit(X, Y)
-    with pytest.raises(ValueError, match="lacks.*'age'.*Did you mean 'Age '"):
+    with pytest.raises(ValueError, match=r"lacks.*'age'.*Did you mean 'Age '"):
         model.predict(X.rename(columns={"age": "Age "}))
     with pytest.raises(ValueError, match="'age' should hold numbers"):
         model.predict(X.assign(age="3,5"))

@@ -1,4 +1,5 @@
 import os
+from itertools import pairwise
 
 import dask
 import dask.dataframe as dd
@@ -41,7 +42,7 @@ def as_dask(parts):
 
 
 def partitions(table, cuts=(0, 0, 1, 500, 500, 900, 1000, 1100, 1200, 1300, 2300, 2400)):
-    parts = [table[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    parts = [table[start:end] for start, end in pairwise(cuts)]
     orders = [
         sorted(part["region"].dropna().unique(), reverse=k % 2) for k, part in enumerate(parts)
     ]

@@ -83,7 +83,7 @@ def biplot(
 
     handles, entries = colours.legend_entries()
     for kind in sorted({kind for *_, kind in arrows}):
-        handles.append(Line2D([], [], **_ARROW_STYLES[kind]))  # type: ignore[arg-type]
+        handles.append(Line2D([], [], **_ARROW_STYLES[kind]))
         entries.append(["in component 1", "in a later one", "outcome"][kind])
     if handles:
         style.legend(ax, handles, entries, colours.title)
@@ -99,7 +99,7 @@ def component_means(
 ) -> Figure:
     """Draw each group's mean on the components: apart, summed, and against each other.
 
-    `groups` is usually the outcome's categories. `against` is as for `biplot`, and `ax` holds three.
+    `groups` is usually the outcome's categories, `against` is as for `biplot`, and `ax` has three.
     """
     table, scores, later = _two_components(model, X, against)
     sets = Groups.read(groups, table.n_rows)

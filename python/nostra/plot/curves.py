@@ -1,6 +1,7 @@
 """Figure 2: a panel for each predictor's transformation."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -115,7 +116,8 @@ class _Scale:
                 self.x = np.argsort(np.argsort(whole.on(self.grid))).astype(float)
         else:
             self.x = self.grid.as_numbers().values
-        self.low, self.high = (self.x.min(), self.x.max()) if len(self.x) else (0.0, 0.0)
+        ends = np.sort(self.x).tolist() or [0.0]
+        self.low, self.high = float(ends[0]), float(ends[-1])
         self.span = (self.high - self.low) or 1.0
         self.apart = self.high + self.span * max(
             0.24, 1 / max(len(self.x) - 1, 1) * self.has_labels
@@ -150,10 +152,10 @@ class _Scale:
         lower, upper = band["lower"].to_numpy() * factor, band["upper"].to_numpy() * factor
         look, n = {"color": style.colour(0), "alpha": 0.25, "zorder": 1}, len(self.x)
         if self.marginal.counts is None:
-            ax.fill_between(self.x, lower[:n], upper[:n], lw=0, **look)  # type: ignore[arg-type]
+            ax.fill_between(self.x, lower[:n], upper[:n], lw=0, **look)
         else:
-            ax.vlines(self.x, lower[:n], upper[:n], lw=5, **look)  # type: ignore[arg-type]
-        ax.vlines([self.apart] * len(lower[n:]), lower[n:], upper[n:], lw=5, **look)  # type: ignore[arg-type]
+            ax.vlines(self.x, lower[:n], upper[:n], lw=5, **look)
+        ax.vlines([self.apart] * len(lower[n:]), lower[n:], upper[n:], lw=5, **look)
 
     def finish(self, ax: Axes) -> None:
         """Add the distribution under the curves, and the ticks."""
@@ -187,9 +189,7 @@ class _Scale:
         ax.set_xlim(self.low - margin, right + margin)
         # A panel is about 30 characters wide.
         closest = np.diff(np.sort(ticks)).min(initial=np.inf) / (right - self.low + 2 * margin)
-        widest = max(
-            ((len(a) + len(b)) / 2 for a, b in zip(names, names[1:], strict=False)), default=0
-        )
+        widest = max(((len(a) + len(b)) / 2 for a, b in pairwise(names)), default=0)
         turned = {
             "rotation": 90 if len(ticks) > 9 else 45,
             "ha": "right",

@@ -66,7 +66,7 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
         lines = [
             ax.plot(result.alphas, weights[:, j], **look)[0]
             for j, look in zip(named, looks, strict=True)
-        ]  # type: ignore[arg-type]
+        ]
         style.legend(ax, lines, [text(result.coefs.columns[j]) for j in named])
         ax.axhline(0, color=GREY, lw=0.6, zorder=0)
         ax.set_ylabel("Standardised weight")

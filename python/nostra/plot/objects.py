@@ -88,7 +88,7 @@ def tree_width(n_objects: int) -> float:
 
 
 def draw_tree(ax: Axes, linkage: np.ndarray, groups: Groups) -> np.ndarray:
-    """Draw leaves at 0, 1, ... and colour each branch that lies within a group. Returns the leaves."""
+    """Draw the tree, colouring each branch within a group. Returns the leaves, left to right."""
     order = leaves_list(linkage)
     n = len(order)
     x, height, code = np.argsort(order).tolist(), [0.0] * n, groups.codes.tolist()

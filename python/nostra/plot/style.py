@@ -1,4 +1,4 @@
-"""What the figures share: axes, colours that colour-blind readers can tell apart, and plain text."""
+"""What the figures share: axes, colours safe for colour-blind readers, and plain text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ def several_axes(ax: Any, count: int, columns: int, size: tuple[float, float]) -
 
 
 def figure_of(ax: Axes) -> Figure:
-    return ax.figure.figure  # type: ignore[return-value]
+    return ax.figure.figure
 
 
 def legend(
@@ -109,7 +109,7 @@ class Groups:
             own = points[self.codes == code]
             ax.scatter(
                 *own.T, s=size, alpha=0.75, linewidths=0, rasterized=len(points) > 5000, **style
-            )  # type: ignore[arg-type]
+            )
 
     def legend_entries(self) -> tuple[list[Line2D], list[str]]:
         if self.title is None or len(self.labels) > _MOST_IN_LEGEND:

@@ -68,7 +68,7 @@ class ClassScorer:
         for level, term in zip(self.plan.components[0].levels, self.terms, strict=True):
             if isinstance(level, Nominal):
                 own = slice(self.offsets[term], self.offsets[term + 1])
-                roots = np.sqrt(self.sample.means(term))
+                roots = np.sqrt(np.maximum(self.sample.means(term), 1e-300))  # a bin may be empty
                 table = self.products[own] / np.outer(roots, np.sqrt(self.shares))
                 vectors, lengths, _ = np.linalg.svd(table, full_matrices=False)
                 c[own] = vectors[:, 0] * lengths[0] / roots
