@@ -26,9 +26,12 @@ double best_rate(double amount, const Work& work) {
 constexpr int kChains = 12;  // enough to hide the latency, few enough for 16 registers
 constexpr int kSteps = 4'000'000;
 
-template <int Bytes>
+using Vector2 = double __attribute__((vector_size(16)));
+using Vector4 = double __attribute__((vector_size(32)));
+using Vector8 = double __attribute__((vector_size(64)));
+
+template <class Vector>
 [[gnu::always_inline]] inline void multiply_add() {
-  typedef double Vector __attribute__((vector_size(Bytes)));
   volatile double unknown = 0.5;
   const Vector factor = unknown - Vector{};
   Vector chains[kChains];
@@ -37,12 +40,12 @@ template <int Bytes>
 #pragma GCC unroll 12
     for (int k = 0; k < kChains; ++k) chains[k] = chains[k] * factor + factor;
   }
-  for (const Vector& chain : chains) unknown = chain[0] + chain[Bytes / 8 - 1];
+  for (const Vector& chain : chains) unknown = chain[0] + chain[sizeof(Vector) / 8 - 1];
 }
 
 #ifdef NOSTRA_X86_KERNELS
-[[gnu::target("avx2,fma")]] void multiply_add_avx2() { multiply_add<32>(); }
-[[gnu::target("avx512f")]] void multiply_add_avx512() { multiply_add<64>(); }
+[[gnu::target("avx2,fma")]] void multiply_add_avx2() { multiply_add<Vector4>(); }
+[[gnu::target("avx512f")]] void multiply_add_avx512() { multiply_add<Vector8>(); }
 #endif
 
 double peak_flops() {
@@ -52,7 +55,7 @@ double peak_flops() {
     return best_rate(8 * per_lane, multiply_add_avx512);
   if (instruction_set() == InstructionSet::avx2) return best_rate(4 * per_lane, multiply_add_avx2);
 #endif
-  return best_rate(2 * per_lane, [] { multiply_add<16>(); });
+  return best_rate(2 * per_lane, [] { multiply_add<Vector2>(); });
 }
 
 double peak_bytes() {

@@ -66,7 +66,7 @@ def test_prediction_finds_columns_by_name_and_categories_by_label(mixed):
 
 def test_a_new_category_warns_and_a_recoded_column_is_refused(mixed):
     model = COSA().fit(mixed)
-    with pytest.warns(DataWarning, match="'diet'.*'rich'.*50% of the rows"):
+    with pytest.warns(DataWarning, match=r"'diet'.*'rich'.*2 of 4 rows \(50%\)"):
         assert_array_equal(model.predict(mixed.replace({"fat": "rich"}).iloc[10:14]), [0, 0, 1, 1])
     with pytest.raises(ValueError, match=r"'diet'.*recoded"):
         model.predict(pd.concat([mixed, mixed]).assign(diet="rich"))

@@ -163,7 +163,7 @@ def test_term_tests_equal_the_f_test_even_with_nested_predictors():
 
 
 def test_term_tests_find_real_effects_and_the_gain_from_freeing():
-    X, y = survey()
+    X, y = survey(1200)
     levels = {"age": "monotone", "income": "numeric"}
     model = OptimalScalingRegressor(levels).fit(X, y)
     table = term_tests(model, X, y, 39)
