@@ -3,6 +3,7 @@
 import _thread
 import multiprocessing
 import pickle
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -98,7 +99,11 @@ def test_the_model_survives_pickling_and_changes_to_the_callers_table(planted):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(original), labels)
 
 
-def test_ctrl_c_stops_the_core_and_leaves_the_model_as_it_was(planted, monkeypatch):
+def test_ctrl_c_stops_the_core_and_leaves_the_model_as_it_was(planted, monkeypatch, request):
+    inherited = signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     model = COSA().fit(planted[0])
     steps, run = [], Method.run
 
