@@ -74,22 +74,25 @@ class RowSample final : public Sample {
     const Index count = std::ssize(terms), width = padded(count);
     MatrixXd sums(width, width);
     const double operations = rows_ * count * (count / 4.0 + 4);
-    sum_over_rows(
-        rows_, sums.size(), operations, sums.data(), [&](Index begin, Index end, double* out) {
-          MatrixXd tile = MatrixXd::Zero(width, kBlockRows);
-          for (; begin < end; begin += kBlockRows) {
-            check_interrupt();
-            const Index length = std::min(kBlockRows, end - begin);
-            for (Index j = 0; j < count; ++j) {
-              double values[kBlockRows] = {};
-              add_term(terms[j], &c[layout_->offset(terms[j])], begin, begin + length, values);
-              for (Index i = 0; i < length; ++i) tile(j, i) = values[i];
-            }
-            for (Index i = 0; i < length && !weights_.empty(); ++i)
-              tile.col(i) *= std::sqrt(weights_[begin + i]);
-            dense().add_cross_products(tile.data(), tile.data(), length, width, out);
-          }
-        });
+    std::vector<double> means;
+    for (const Index term : terms) means.push_back(moments_[term].mean(&c[layout_->offset(term)]));
+    sum_over_rows(rows_, sums.size(), operations, sums.data(),
+                  [&](Index begin, Index end, double* out) {
+                    MatrixXd tile = MatrixXd::Zero(width, kBlockRows);
+                    for (; begin < end; begin += kBlockRows) {
+                      check_interrupt();
+                      const Index length = std::min(kBlockRows, end - begin);
+                      for (Index j = 0; j < count; ++j) {
+                        double values[kBlockRows] = {};
+                        add_term(terms[j], &c[layout_->offset(terms[j])], means[j], begin,
+                                 begin + length, values);
+                        for (Index i = 0; i < length; ++i) tile(j, i) = values[i];
+                      }
+                      for (Index i = 0; i < length && !weights_.empty(); ++i)
+                        tile.col(i) *= std::sqrt(weights_[begin + i]);
+                      dense().add_cross_products(tile.data(), tile.data(), length, width, out);
+                    }
+                  });
     // The kernel's row-major lower triangle is Eigen's upper one.
     return MatrixXd(sums.topLeftCorner(count, count).selfadjointView<Eigen::Upper>()) /
            total_weight_;
@@ -102,9 +105,9 @@ class RowSample final : public Sample {
 
   Index rows() const { return rows_; }
 
-  // out[i - begin] += the centred term in row i.
-  void add_term(Index term, const double* c, Index begin, Index end, double* __restrict out) const {
-    const double mean = moments_[term].mean(c);
+  // out[i - begin] += the term in row i, less its mean.
+  void add_term(Index term, const double* c, double mean, Index begin, Index end,
+                double* __restrict out) const {
     bands_[term].for_each(begin, end, [=](Index i, Index first, const double* values, auto width) {
       double sum = -mean;
       for (Index k = 0; k < width; ++k) sum += values[k] * c[first + k];
@@ -177,10 +180,11 @@ class RowResidual final : public Residual {
 
   void add(Index term, const double* c) override {
     constexpr Index chunk = 1 << 16;
+    const double mean = sample_.moments(term).mean(c);
     if (values_.size() <= chunk)
-      return sample_.add_term(term, c, 0, values_.size(), values_.data());
+      return sample_.add_term(term, c, mean, 0, values_.size(), values_.data());
     parallel_chunks(values_.size(), chunk, sample_.cost(term) / 2, [&](Index begin, Index end) {
-      sample_.add_term(term, c, begin, end, &values_[begin]);
+      sample_.add_term(term, c, mean, begin, end, &values_[begin]);
     });
   }
 

@@ -118,8 +118,12 @@ class DirectionSearch {
 };
 
 Optimum optimise_predictors(Backfitter& backfitter, Search search, const Stopping& stopping) {
-  const bool direct = solves_directly(backfitter);
   Optimum optimum{{1, true}, true};
+  if (backfitter.predictors() == 1) {  // its projection is exact, and tries both directions
+    backfitter.sweep(backfitter.all_predictors());
+    return optimum;
+  }
+  const bool direct = solves_directly(backfitter);
   if (direct) {
     for (int sweep = 0; sweep < 3; ++sweep) backfitter.sweep(backfitter.all_predictors());
   } else {

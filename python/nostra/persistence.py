@@ -27,7 +27,7 @@ from nostra.regression.bagging import BaggedScalingRegressor
 from nostra.regression.boosting import AdditiveComponentsRegressorCV
 from nostra.regression.classifier import DiscriminantModel, OptimalScalingClassifier
 from nostra.regression.components import AdditiveComponentsRegressor
-from nostra.regression.curves import Lookup, Piecewise
+from nostra.regression.curves import Curve, Lookup, Piecewise
 from nostra.regression.diagnostics import Collinearity, FittedComponent
 from nostra.regression.model import AdditiveModel, Response
 from nostra.regression.notation import MAX_COMPONENTS, Component
@@ -38,6 +38,9 @@ from nostra.regression.rules import DeclaredLevels
 from nostra.regression.transformation import Marginal, Transformation
 
 FORMAT_VERSION = 1
+
+# What building a model from a malformed tree can raise.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 def _by_name(*classes: Any) -> dict[str, Any]:
@@ -54,18 +57,8 @@ _ESTIMATORS = _by_name(
 )
 _RECORDS = _by_name(
     *(levels.Numeric, levels.Nominal, levels.Ordinal, levels.Spline, levels.MonotoneSpline),
-    *(
-        levels.Flexible,
-        Component,
-        Header,
-        Categories,
-        Piecewise,
-        Lookup,
-        Marginal,
-        Transformation,
-        Band,
-    ),
-    *(Collinearity, FittedComponent, Response, AdditiveModel, DiscriminantModel),
+    *(levels.Flexible, Component, Header, Categories, Piecewise, Lookup, Marginal, Transformation),
+    *(Band, Collinearity, FittedComponent, Response, AdditiveModel, DiscriminantModel),
 )
 _SPLITTERS = {
     name: cls for name, cls in vars(model_selection).items() if hasattr(cls, "get_n_splits")
@@ -114,14 +107,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise ValueError("it does not match its checksum")
         model = _Reader().decode(document["model"])
         _verify(model)
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except _MALFORMED as error:
         raise ValueError(f"{path} was altered or damaged: {error}.") from None
     return model
 
@@ -242,15 +228,16 @@ def _verify(estimator: Any) -> None:
     for weights, transformations in {id(part[1]): part for part in parts}.values():
         if not len(weights) == len(transformations) == size or not np.isfinite(weights).all():
             raise ValueError("its weights do not match its columns")
-        for curve in (
-            curve for transformation in transformations for curve in transformation.curves
-        ):
-            if isinstance(curve, Piecewise):
-                is_sound = curve.table.ndim == 2 and len(curve.table) == len(curve.breaks) + 1
-                is_sound &= bool((curve.breaks[1:] >= curve.breaks[:-1]).all())
-            else:
-                is_sound = curve.table.shape == (len(curve.categories),)
-            if not (is_sound and np.isfinite(curve.table).all() and math.isfinite(curve.missing)):
-                raise ValueError("it holds a malformed curve")
+        if not all(_is_sound(curve) for own in transformations for curve in own.curves):
+            raise ValueError("it holds a malformed curve")
     with np.errstate(all="raise", under="ignore"):
         estimator.predict(np.full((1, size), np.nan))
+
+
+def _is_sound(curve: Curve) -> bool:
+    if isinstance(curve, Piecewise):
+        fits = curve.table.ndim == 2 and len(curve.table) == len(curve.breaks) + 1
+        fits &= bool((curve.breaks[1:] >= curve.breaks[:-1]).all())
+    else:
+        fits = curve.table.shape == (len(curve.categories),)
+    return bool(fits and np.isfinite(curve.table).all() and math.isfinite(curve.missing))

@@ -179,19 +179,15 @@ def _read_content(source: Any, names: list[Hashable]) -> np.ndarray | list[Colum
         series = [values for _, values in source.items()]
     else:
         series = list(source.T if isinstance(source, np.ndarray) else source.iter_columns())
-    pairs = zip(series, names, strict=True)
     if len(source) < 100_000:
-        return [read_column(*pair) for pair in pairs]
+        return list(map(read_column, series, names))
+
+    def read(j: int) -> Column:
+        return read_column(series[j], names[j])
+
     # Arrow and Polars let go of the GIL while they encode text.
-    return list(
-        map_in_threads(
-            lambda pair: read_column(*pair),
-            pairs,
-            total=len(names),
-            n_jobs=None,
-            description="Columns",
-        )
-    )
+    count = len(names)
+    return list(map_in_threads(read, range(count), total=count, n_jobs=None, description="Columns"))
 
 
 def _as_matrix(source: Any) -> np.ndarray | None:

@@ -63,25 +63,13 @@ class DaskSource(Source):
         if cv is not None and not isinstance(cv, Integral):
             raise ValueError(f"On Dask, cv must be a number of folds; got {cv!r}.")
         if isinstance(weights, dd.Series):
-            own_column = (
-                weights.name in frame.columns and frame[weights.name]._name == weights._name
-            )
-            frame, weights = (
-                (frame, weights.name)
-                if own_column
-                else (frame.assign(**{_WEIGHTS: weights}), _WEIGHTS)
-            )
+            frame, weights = _with_weights(frame, weights)
         columns = header_of(frame._meta)
-        for parameter, name in [("target", target), ("sample_weight", weights)][
-            : 1 + (weights is not None)
-        ]:
-            if not isinstance(name, Hashable) or name not in columns.positions:
-                raise ValueError(
-                    f"{parameter} must name a column; got {name!r}.{columns.suggest(str(name))}"
-                )
-        self.header = Header(
-            [name for name in columns.names if name not in (target, weights)], named=True
-        )
+        _check_name("target", target, columns)
+        if weights is not None:
+            _check_name("sample_weight", weights, columns)
+        predictors = [name for name in columns.names if name not in (target, weights)]
+        self.header = Header(predictors, named=True)
         if not self.header.names:
             raise ValueError("The frame has no column left to predict from.")
         self._partitions = frame.to_delayed()
@@ -119,6 +107,19 @@ class DaskSource(Source):
 
     def _problem(self, plan: Plan) -> "DaskProblem":
         return DaskProblem(self, plan)
+
+
+def _with_weights(frame: Any, weights: Any) -> tuple[Any, Hashable]:
+    """A frame that holds the series, and its name there. The frame's own column is no predictor."""
+    if weights.name in frame.columns and frame[weights.name]._name == weights._name:
+        return frame, weights.name
+    return frame.assign(**{_WEIGHTS: weights}), _WEIGHTS
+
+
+def _check_name(parameter: str, name: Any, columns: Header) -> None:
+    if not isinstance(name, Hashable) or name not in columns.positions:
+        hint = columns.suggest(str(name))
+        raise ValueError(f"{parameter} must name a column; got {name!r}.{hint}")
 
 
 @dataclass(frozen=True, eq=False)

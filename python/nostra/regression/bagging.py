@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from nostra.data.columns import Column
+from nostra._core import regression as core
 from nostra.parameters import check_choice, check_integer, check_number
+from nostra.regression.averaging import ModelSum
 from nostra.regression.base import AdditiveRegressor, SolvedRegressor
-from nostra.regression.calibration import calibration_curve, summarise_scores
-from nostra.regression.curves import Curve, add_curves
+from nostra.regression.curves import Curve
 from nostra.regression.levels import Nominal
-from nostra.regression.model import AdditiveModel, Response, split_sum
 from nostra.regression.plan import sum_curves
 from nostra.regression.regressor import OptimalScalingRegressor
 from nostra.regression.resampling import (
@@ -24,14 +23,9 @@ from nostra.regression.resampling import (
     for_resampling,
     map_seeded,
 )
-from nostra.regression.solution import (
-    lines_of,
-    marginals_of,
-    mean_and_unit,
-    warn_unconverged,
-)
+from nostra.regression.solution import lines_of, mean_and_unit, warn_unconverged
 from nostra.regression.source import TableProblem
-from nostra.regression.transformation import ByColumn, Transformation
+from nostra.regression.transformation import ByColumn
 from nostra.resources import check_memory, threads
 
 # Predictors cluster while their average absolute correlation is at least this.
@@ -131,36 +125,25 @@ class BaggedScalingRegressor(AdditiveRegressor):
                 chosen = [int(random.choice(cluster)) for cluster in clusters]
             return _fit_member(estimator, problem, draw, sorted(chosen), grids)
 
-        out_of_bag, offset, converged = OutOfBag(source), 0.0, True
-        curves: list[list[Curve]] = [[] for _ in source.columns]
-        on_grids = []
+        total, out_of_bag = ModelSum(problem), OutOfBag(source)
+        on_grids, converged = [], True
         for member in map_seeded(fit_member, self.n_estimators, self.random_state, "Models"):
+            total.add(member.offset, member.curves, member.response)
             out_of_bag.add(member.draw, member.scores)
-            for j, curve in [*member.curves, (-1, member.response)]:
-                curves[j].append(curve)
             on_grids.append(member.on_grids)
-            offset += member.offset / self.n_estimators
             converged &= member.converged
         if not converged:
             warn_unconverged("A bagged model")
 
-        model, shifts, unit, center = _average(
-            problem, fallbacks, curves, offset, self.n_estimators
-        )
-        resampled = (np.array(on_grids) - np.repeat(shifts, np.diff(grids.ends, prepend=0))) / unit
+        model, center, unit, term_means = total.average(fallbacks)
+        terms = (np.array(on_grids) - grids.repeat(term_means)) / unit
         scores = (out_of_bag.averages() - center) / unit
-        if model.response.has_labels:
-            actual, predicted = model.response.transformation.on(source.columns[-1]), scores
-        else:
-            actual, predicted = (
-                source.columns[-1].as_numbers().values,
-                model.response.from_scores(scores),
-            )
+        actual, predicted = model.response.comparable(source.columns[-1], scores)
         error = out_of_bag.mean((actual - predicted) ** 2)
         variance = out_of_bag.mean((actual - out_of_bag.mean(actual)) ** 2)
         return {
             "model_": model,
-            "spread_": grids.bands(resampled, model.weights, 0.95),
+            "spread_": grids.bands(terms, model.weights, 0.95),
             "oob_error_": error,
             "oob_score_": 1 - error / variance if variance else np.nan,
         }
@@ -168,9 +151,8 @@ class BaggedScalingRegressor(AdditiveRegressor):
     def _predictor_count(self, available: int) -> int:
         if isinstance(self.max_features, Integral):
             return check_integer("max_features", self.max_features, 1, available)
-        return max(
-            1, int(check_number("max_features", self.max_features, 0, 1, above=True) * available)
-        )
+        share = check_number("max_features", self.max_features, 0, 1, above=True)
+        return max(1, int(share * available))
 
 
 def _fit_member(
@@ -183,79 +165,11 @@ def _fit_member(
     response = solution.response_curve()
     offset = mean_and_unit(response)[0] if plan.has_numeric_response else 0.0
     scores = offset + solution.unit * sum_curves(solution.predictor_curves(), part.arrays)
-    return _Member(
-        draw,
-        curves,
-        plan.terms[-1].curve(response),
-        offset,
-        scores,
-        grids.values(curves),
-        solution.converged,
-    )
+    response_curve, on_grids = plan.terms[-1].curve(response), grids.values(curves)
+    return _Member(draw, curves, response_curve, offset, scores, on_grids, solution.converged)
 
 
-def _average(
-    problem: TableProblem,
-    fallbacks: list[Transformation],
-    curves: list[list[Curve]],
-    offset: float,
-    count: int,
-) -> tuple[AdditiveModel, np.ndarray, float, float]:
-    """The average as a model centred and scaled on all the rows.
-
-    Also the mean taken from each term, and the unit and centre of the members' scores.
-    """
-    plan, source = problem.plan, problem.source
-
-    def centred(
-        own: list[Curve], like: Transformation, column: Column
-    ) -> tuple[list[Curve], np.ndarray, float]:
-        total = [curve.scaled(1 / count) for curve in add_curves(own)]
-        values = Transformation(like.name, like.level, total, like.marginal).on(column)
-        mean = float(np.average(values, weights=source.weights))
-        return [c.shifted(-mean) for c in total[:1]] + total[1:], values - mean, mean
-
-    def spread(values: np.ndarray) -> float:
-        return float(np.sqrt(np.average(values**2, weights=source.weights)))
-
-    like = Transformation(plan.summaries[-1].name, plan.response_level, [], marginals_of(plan)[-1])
-    response_curves, target, target_mean = centred(curves[-1], like, source.columns[-1])
-    response_spread = spread(target) or 1.0
-    transformation = Transformation(like.name, like.level, response_curves, like.marginal).scaled(
-        1 / response_spread
-    )
-    unit = response_spread
-    if plan.has_numeric_response:
-        y = source.columns[-1].as_numbers().values
-        target_mean = float(np.average(y, weights=source.weights))
-        target = y - target_mean
-        unit = spread(target)
-
-    weights, transformations = np.zeros(plan.n_predictors), []
-    shifts, scores = np.zeros(plan.n_predictors), np.zeros(source.n_rows)
-    for j, fallback in enumerate(fallbacks):
-        total, values, shifts[j] = centred(curves[j], fallback, source.columns[j])
-        scores += values / unit
-        total = [curve.scaled(1 / unit) for curve in total]
-        weights[j], found = split_sum(fallback, total, spread(values) / unit)
-        transformations.append(found)
-    center = offset + float(shifts.sum())
-
-    if plan.has_numeric_response:
-        response = Response(transformation, center, unit)
-    elif isinstance(like.marginal.points, list):
-        response = Response(transformation)
-    else:
-        y = source.columns[-1].as_numbers().values
-        summary = summarise_scores(scores, y, source.weights, plan.n_samples)
-        response = Response(transformation, calibration=calibration_curve(summary))
-    bias = (center - target_mean) / unit if plan.has_numeric_response else 0.0
-    r2 = 1 - spread(target / unit - scores - bias) ** 2
-    model = AdditiveModel(source.header, weights, transformations, [], response, r2, plan.n_samples)
-    return model, shifts, unit, center
-
-
-def _clusters(problem: TableProblem, sample: Any, most: int) -> list[np.ndarray]:
+def _clusters(problem: TableProblem, sample: core.Sample, most: int) -> list[np.ndarray]:
     """Clusters of correlated predictors. A nominal one counts by its categories' mean responses."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform

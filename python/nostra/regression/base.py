@@ -139,12 +139,11 @@ class AdditiveRegressor(TransformerMixin, RegressorMixin, TableEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions. For a response of labels, R² of their quantifications."""
         model, table = self._fitted, self._read(X)
-        response = read_response(y, table)
-        if model.response.has_labels:
-            actual = model.response.transformation.on(response, self._unknown)
-            predicted = model.scores(table, self._unknown)
-        else:
-            actual, predicted = response.as_numbers().values, self.predict(table)
+        with threads(self.n_jobs):
+            scores = model.scores(table, self._unknown)
+        actual, predicted = model.response.comparable(
+            read_response(y, table), scores, self._unknown
+        )
         return float(r2_score(actual, predicted, sample_weight=sample_weight))
 
     def summary(self) -> ModelSummary:

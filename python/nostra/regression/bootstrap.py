@@ -1,7 +1,7 @@
 """Standard errors, bands and the .632 error, by the bootstrap."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from nostra.parameters import check_integer, check_number
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.levels import Nominal
 from nostra.regression.resampling import (
+    Band,
     Draw,
     Grids,
     OutOfBag,
@@ -19,7 +20,7 @@ from nostra.regression.resampling import (
 )
 from nostra.regression.solution import build_model, warn_unconverged
 from nostra.regression.source import TableProblem
-from nostra.regression.transformation import ByColumn
+from nostra.regression.transformation import ByColumn, Transformation
 from nostra.resources import threads
 
 
@@ -73,6 +74,14 @@ class BootstrapResult:
         return f"{count} resamples; .632 error {self.error_632:.4g}\n{self.table().round(3)}"
 
 
+class _Resample(NamedTuple):
+    draw: Draw
+    squared_errors: np.ndarray  # in every row
+    terms: np.ndarray  # on the grids, in the unit of the fit to all the rows
+    spreads: np.ndarray
+    converged: bool
+
+
 def bootstrap(
     model: SolvedRegressor,
     X: Any,
@@ -106,43 +115,39 @@ def bootstrap(
         fitted = build_model(source.header, problem, whole)
         grids = Grids(fitted.transformations, n_resamples)
 
-        def resample(
-            random: np.random.Generator,
-        ) -> tuple[Draw, np.ndarray, np.ndarray, np.ndarray, bool]:
+        def refit(random: np.random.Generator) -> _Resample:
             draw = draw_bootstrap(source, random)
             solution = estimator._solve(problem.reweighted(draw.weights))
-            errors = solution.unit * problem.residuals(
-                solution.sample, solution.total + solution.response
-            )
-            curves = grids.values(solution.user_curves(solution.unit / whole.unit))
-            return draw, errors**2, curves, solution.spreads(), solution.converged
+            unit = solution.unit
+            errors = unit * problem.residuals(solution.sample, solution.total + solution.response)
+            terms = grids.values(solution.user_curves(unit / whole.unit))
+            return _Resample(draw, errors**2, terms, solution.spreads(), solution.converged)
 
-        out_of_bag, curves, spreads, converged = OutOfBag(source), [], [], whole.converged
-        for draw, squares, curve, spread, done in map_seeded(
-            resample, n_resamples, random_state, "Resamples"
-        ):
-            out_of_bag.add(draw, squares)
-            curves.append(curve)
-            spreads.append(spread)
-            converged &= done
+        out_of_bag, terms, spreads, converged = OutOfBag(source), [], [], whole.converged
+        for resample in map_seeded(refit, n_resamples, random_state, "Resamples"):
+            out_of_bag.add(resample.draw, resample.squared_errors)
+            terms.append(resample.terms)
+            spreads.append(resample.spreads)
+            converged &= resample.converged
     if not converged:
         warn_unconverged("A resample")
 
-    # A resampled weight is negative where its term runs against the model's transformation.
-    weights, resampled = np.array(spreads), np.array(curves)
-    for j, (own, t) in enumerate(zip(grids.split(resampled), fitted.transformations, strict=True)):
-        if not isinstance(t.level, Nominal):
-            shape = t.on(t.grid())
-            weights[own[:, :-1] @ (shape - shape.mean()) < -1e-12, j] *= -1
-    names = source.header.names
+    names, resampled = source.header.names, np.array(terms)
+    signs = np.column_stack(list(map(_signs, grids.split(resampled), fitted.transformations)))
     bands = grids.bands(resampled, fitted.weights, confidence)
     return BootstrapResult(
         pd.Series(fitted.weights, index=names, name="weight"),
-        pd.DataFrame(weights, columns=names),
-        ByColumn(
-            source.header, [b.table(t) for b, t in zip(bands, fitted.transformations, strict=True)]
-        ),
+        pd.DataFrame(signs * spreads, columns=names),
+        ByColumn(source.header, list(map(Band.table, bands, fitted.transformations))),
         whole.losses[-1] * whole.unit**2,
         out_of_bag.mean(out_of_bag.averages()),
         confidence,
     )
+
+
+def _signs(terms: np.ndarray, transformation: Transformation) -> np.ndarray:
+    """A resampled weight is negative where its term runs against the model's transformation."""
+    if isinstance(transformation.level, Nominal):
+        return np.ones(len(terms))
+    shape = transformation.on(transformation.grid())
+    return np.where(terms[:, :-1] @ (shape - shape.mean()) < -1e-12, -1.0, 1.0)

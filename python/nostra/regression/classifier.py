@@ -17,7 +17,7 @@ from nostra.regression.model import apply, label_array
 from nostra.regression.notation import Stage
 from nostra.regression.regressor import check_solver, warn_if_saturated
 from nostra.regression.rules import response_rule, rules_for
-from nostra.regression.scoring import ClassScorer
+from nostra.regression.scoring import ClassScorer, Scoring
 from nostra.regression.solution import marginals_of, transformations_of, warn_unconverged
 from nostra.regression.source import TableProblem
 from nostra.regression.terms import StepTerm
@@ -116,64 +116,34 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
             outcome = source.columns[-1]
             if isinstance(outcome, Numbers) and (outcome.values != np.rint(outcome.values)).any():
                 raise ValueError("Unknown label type: y is continuous. Use a regressor, or bin y.")
-            problem = source.prepare(
-                [Stage(rules_for(self.levels, source.header))], response_rule(level), self.missing
-            )
+            stage = Stage(rules_for(self.levels, source.header))
+            problem = source.prepare([stage], response_rule(level), self.missing)
             assert isinstance(problem, TableProblem)
-            is_integer = isinstance(outcome, Numbers) and outcome.values.dtype.kind in "iu"
-            model, n_iter = self._fit_problem(problem, is_integer)
-        self.__dict__.update(model_=model, n_iter_=n_iter)
+            scorer, scoring = self._score_classes(problem)
+            model = _build_model(problem, scorer, scoring)
+        self.__dict__.update(model_=model, n_iter_=scoring.n_iter)
         return self
 
-    def _fit_problem(
-        self, problem: TableProblem, is_integer: bool
-    ) -> tuple[DiscriminantModel, int]:
+    def _score_classes(self, problem: TableProblem) -> tuple[ClassScorer, Scoring]:
         plan = problem.plan
-        outcome, component, term = plan.summaries[-1], plan.components[0], plan.terms[-1]
-        n_classes = check_integer(
-            "The number of classes", np.count_nonzero(outcome.weights), 2, MAX_CLASSES
-        )
+        n_classes = np.count_nonzero(plan.summaries[-1].weights)
+        check_integer("The number of classes", n_classes, 2, MAX_CLASSES)
         has_one_score = n_classes == 2 or isinstance(plan.response_level, Ordinal)
-        dimensions = 1 if has_one_score else min(n_classes - 1, plan.n_predictors)
+        dimensions = 1 if has_one_score else min(int(n_classes) - 1, plan.n_predictors)
         if self.n_components is not None:
             dimensions = check_integer("n_components", self.n_components, 1, dimensions)
         check_memory(40.0 * plan.n_predictors**2, "Discriminant analysis", "Use fewer predictors.")
 
-        sample = problem.sample(exact=has_one_score)
-        classes = ClassScorer(plan, sample)
+        scorer = ClassScorer(plan, problem.sample(exact=has_one_score))
         if has_one_score:
-            scoring = classes.score_once(plan.schedule(tol=self.tol, max_iter=self.max_iter))
+            scoring = scorer.score_once(plan.schedule(tol=self.tol, max_iter=self.max_iter))
         else:
-            scoring = classes.alternate(dimensions, self.tol, self.max_iter)
+            scoring = scorer.alternate(dimensions, self.tol, self.max_iter)
         if not scoring.converged:
             warn_unconverged()
         c = scoring.transformations
-        warn_if_saturated(sum(sample.describe(component.variables, c, c).df), plan.n_samples)
-
-        # The dimensions are uncorrelated within the classes, so each is scaled on its own.
-        assert isinstance(term, StepTerm)
-        labels = [int(label) if is_integer else label for label in term.categories.as_list]
-        order = sorted(
-            np.flatnonzero(classes.shares), key=lambda k: (isinstance(labels[k], str), labels[k])
-        )
-        priors = classes.shares[order]
-        means = (classes.covariances(c).T @ scoring.weights)[order] / priors[:, None]
-        total = (scoring.weights * (sample.covariances(classes.terms, c) @ scoring.weights)).sum(
-            axis=0
-        )
-        within = np.maximum(total - priors @ means**2, 1e-8 * total)
-        scale = np.divide(1, np.sqrt(within), out=np.zeros_like(total), where=total > 1e-12)
-        model = DiscriminantModel(
-            problem.source.header,
-            transformations_of(plan, sample, component, c, marginals_of(plan)),
-            scoring.weights * scale,
-            [labels[k] for k in order],
-            priors,
-            means * scale,
-            scoring.class_scores[order],
-            total,
-        )
-        return model, scoring.n_iter
+        warn_if_saturated(sum(scorer.sample.describe(scorer.variables, c, c).df), plan.n_samples)
+        return scorer, scoring
 
     def transform(self, X: Any) -> np.ndarray:
         """The discriminant scores, a column per dimension, with unit variance within classes."""
@@ -209,3 +179,34 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that `transform` returns."""
         return np.array([f"dimension_{d + 1}" for d in range(len(self._fitted.r2))], dtype=object)
+
+
+def _build_model(problem: TableProblem, scorer: ClassScorer, scoring: Scoring) -> DiscriminantModel:
+    plan, sample = problem.plan, scorer.sample
+    c, weights = scoring.transformations, scoring.weights
+    labels, present = _class_labels(problem), np.flatnonzero(scorer.shares)
+    order = sorted(present, key=lambda k: (isinstance(labels[k], str), labels[k]))
+    priors = scorer.shares[order]
+    means = (scorer.covariances(c).T @ weights)[order] / priors[:, None]
+    # The dimensions are uncorrelated within the classes, so each is scaled on its own.
+    total = (weights * (sample.covariances(scorer.terms, c) @ weights)).sum(axis=0)
+    within = np.maximum(total - priors @ means**2, 1e-8 * total)
+    scale = np.divide(1, np.sqrt(within), out=np.zeros_like(total), where=total > 1e-12)
+    return DiscriminantModel(
+        problem.source.header,
+        transformations_of(plan, sample, plan.components[0], c, marginals_of(plan)),
+        weights * scale,
+        [labels[k] for k in order],
+        priors,
+        means * scale,
+        scoring.class_scores[order],
+        total,
+    )
+
+
+def _class_labels(problem: TableProblem) -> list[Any]:
+    """In the order of the response's coefficients, and integers again if y held integers."""
+    outcome, term = problem.source.columns[-1], problem.plan.terms[-1]
+    assert isinstance(term, StepTerm)
+    is_integer = isinstance(outcome, Numbers) and outcome.values.dtype.kind in "iu"
+    return [int(label) if is_integer else label for label in term.categories.as_list]

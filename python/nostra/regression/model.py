@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nostra.data.columns import Numbers
+from nostra.data.columns import Column, Numbers
 from nostra.data.table import Header, Table
 from nostra.regression.curves import Curve, Piecewise, add_curves, curve_on, evaluate
 from nostra.regression.diagnostics import FittedComponent
@@ -39,6 +39,14 @@ class Response:
             labels, midpoints = self._nearest
             return labels[midpoints.searchsorted(scores)]
         return self.intercept + self.unit * scores
+
+    def comparable(
+        self, y: Column, scores: np.ndarray, handle_unknown: str = "ignore"
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Actual and predicted numbers: in y's units or, for labels, as quantifications."""
+        if self.has_labels:
+            return self.transformation.on(y, handle_unknown), scores
+        return y.as_numbers().values, self.from_scores(scores)
 
     @cached_property
     def _nearest(self) -> tuple[np.ndarray, np.ndarray]:

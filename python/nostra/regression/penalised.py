@@ -180,9 +180,8 @@ class OptimalScalingRegressorCV(OneComponentRegressor):
 
         def held_out_errors(fold: Fold) -> np.ndarray:
             training, held_out = fold()
-            return training.path(
-                schedule, grid.tolist(), self.l1_ratio, 0.0, held_out, None
-            ).errors.copy()
+            path = training.path(schedule, grid.tolist(), self.l1_ratio, 0.0, held_out, None)
+            return path.errors.copy()
 
         results = map_in_threads(
             held_out_errors, folds, total=len(folds), n_jobs=None, description="Folds"

@@ -153,9 +153,8 @@ def make_plan(
 def variable_at(term: int, level: Level) -> core.Variable:
     if isinstance(level, Ordinal | MonotoneSpline):
         return core.Variable(term, core.Shape.monotone, _DIRECTIONS[level.direction])
-    return core.Variable(
-        term, core.Shape.linear if isinstance(level, Numeric) else core.Shape.free, 0
-    )
+    shape = core.Shape.linear if isinstance(level, Numeric) else core.Shape.free
+    return core.Variable(term, shape, 0)
 
 
 def sum_curves(

@@ -31,15 +31,14 @@ def draw_bootstrap(source: TableSource, random: np.random.Generator) -> Draw:
     if source.groups is None and base is not None and are_counts(base):
         drawn = random.multinomial(int(base.sum()), base / base.sum()).astype(float)
         return Draw(drawn, base * (1 - 1 / base) ** drawn)  # the copies expected to be missed
-    units = (
-        None if source.groups is None else np.unique(source.groups.codes, return_inverse=True)[1]
-    )
-    n_units = source.n_rows if units is None else int(units.max()) + 1
-    drawn = np.bincount(random.integers(n_units, size=n_units), minlength=n_units).astype(float)
-    drawn = drawn if units is None else drawn[units]
-    return (
-        Draw(drawn, 1.0 * (drawn == 0)) if base is None else Draw(drawn * base, base * (drawn == 0))
-    )
+    if source.groups is None:
+        units = np.arange(source.n_rows)
+    else:
+        units = np.unique(source.groups.codes, return_inverse=True)[1]
+    n_units = int(units.max()) + 1
+    drawn = np.bincount(random.integers(n_units, size=n_units), minlength=n_units)[units]
+    scale = 1.0 if base is None else base
+    return Draw(scale * drawn, scale * (drawn == 0))
 
 
 def map_seeded(
@@ -83,10 +82,9 @@ class Band:
         estimate = np.append(transformation.on(grid), transformation.missing)
         columns = {"estimate": estimate, "lower": self.lower, "upper": self.upper, "sd": self.sd}
         if transformation.marginal.missing > 0:
-            return pd.DataFrame(
-                columns, index=pd.Index([*points, "(missing)"], name=transformation.name)
-            )
-        return pd.DataFrame(columns)[:-1].set_axis(pd.Index(points, name=transformation.name))
+            points = [*points, "(missing)"]
+        index = pd.Index(points, name=transformation.name)
+        return pd.DataFrame(columns)[: len(index)].set_axis(index)
 
 
 class Grids:
@@ -107,14 +105,16 @@ class Grids:
             values[last] += curve.missing
         return values
 
+    def repeat(self, values: np.ndarray) -> np.ndarray:
+        """A value per predictor, at every place of its grid."""
+        return np.repeat(values, np.diff(self.ends, prepend=0))
+
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, self.ends[:-1], axis=-1)
 
     def bands(self, resampled: np.ndarray, weights: np.ndarray, confidence: float) -> list[Band]:
         """Percentiles of the terms, over the model's weights, so that they surround its curves."""
-        scaled = resampled / np.repeat(
-            np.where(weights == 0, 1, weights), np.diff(self.ends, prepend=0)
-        )
+        scaled = resampled / self.repeat(np.where(weights == 0, 1, weights))
         lower, upper = np.quantile(scaled, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
         spread = scaled.std(axis=0, ddof=min(1, len(scaled) - 1))
         return list(map(Band, self.split(lower), self.split(upper), self.split(spread)))

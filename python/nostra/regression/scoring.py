@@ -79,11 +79,10 @@ class ClassScorer:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Linear discriminant analysis of the transformed predictors: weights, scores and R²."""
         with_classes, roots = self.covariances(c), np.sqrt(self.shares)
-        inverse = np.linalg.pinv(self.sample.covariances(self.terms, c), 1e-11, hermitian=True)
-        slopes = inverse @ with_classes
+        slopes = np.linalg.lstsq(self.sample.covariances(self.terms, c), with_classes, 1e-11)[0]
         # Subtracting the constant score's direction keeps it out of the leading ones.
-        explained = with_classes.T @ slopes / np.outer(roots, roots) - np.outer(roots, roots)
-        r2, vectors = np.linalg.eigh(explained)
+        constant = roots[:, None] * roots
+        r2, vectors = np.linalg.eigh(with_classes.T @ slopes / constant - constant)
         # Scores that are predicted perfectly tie. Those that need the smallest weights go first.
         if (perfect := r2 > 1 - 1e-9).sum() > 1:
             needed = slopes @ (vectors[:, perfect] / roots[:, None])

@@ -77,19 +77,13 @@ class _Tester:
     def __init__(
         self, model: OneComponentRegressor, problem: TableProblem, n_permutations: int, seed: int
     ) -> None:
-        self.model, self.problem, self.n_permutations, self.seed = (
-            model,
-            problem,
-            n_permutations,
-            seed,
-        )
+        self.model, self.problem = model, problem
+        self.n_permutations, self.seed = n_permutations, seed
         self.whole: Solution = model._solve(problem)
         self.alpha = self.whole.attributes.get("alpha_", getattr(model, "alpha", 0.0))
         self.variables = problem.plan.components[0].variables
-        self.description = self.whole.sample.describe(
-            self.variables, self.whole.total, -self.whole.response
-        )
-        self.df = self.description.df
+        sample, target = self.whole.sample, -self.whole.response
+        self.description = sample.describe(self.variables, self.whole.total, target)
         self.flips_signs = problem.source.groups is not None or not are_counts(problem.weights)
         self.is_exact = (
             problem.plan.response.shape == core.Shape.linear
@@ -107,13 +101,8 @@ class _Tester:
         reduced = self.whole.sample.fit(self._schedule(plan, others))
         lost = max(reduced.losses[0] - loss, 0.0)
         if self.ranks is None:
-            return (
-                lost,
-                self.df[j],
-                self._permutation_p(j, others, reduced),
-                "permutation",
-                self._gain(j),
-            )
+            p_value = self._permutation_p(j, others, reduced)
+            return lost, self.description.df[j], p_value, "permutation", self._gain(j)
         df, residual_df = self.ranks[-1] - self.ranks[j], plan.n_samples - self.ranks[-1] - 1
         p_value = np.nan if residual_df <= 0 else 1.0
         if df > 0 and residual_df > 0:
@@ -204,9 +193,8 @@ class _Tester:
         residuals = problem.residuals(sample, reduced.total)
         fitted = sum_curves(sample.curves(range(last), reduced.components[0]), problem.arrays)
         plan = problem.plan
-        encoder = replace(
-            plan.encoder, terms=[*plan.terms[:-1], LineTerm(plan.n_predictors, False, 0.0, 1.0)]
-        )
+        line = LineTerm(plan.n_predictors, False, 0.0, 1.0)
+        encoder = replace(plan.encoder, terms=[*plan.terms[:-1], line])
         plan = replace(plan, encoder=encoder, response=variable_at(last, Numeric()))
         observed = replace(problem, plan=plan, arrays=[*problem.arrays[:-1], fitted + residuals])
         groups = problem.source.groups
@@ -227,9 +215,8 @@ def _with_copies(problem: TableProblem) -> TableProblem:
     if problem.weights is None:
         return problem
     advice = "If the weights are not counts of rows, divide them by their mean."
-    check_memory(
-        64.0 * problem.weights.sum() * len(problem.arrays), "Permuting the weighted rows", advice
-    )
+    needed = 64.0 * problem.weights.sum() * len(problem.arrays)
+    check_memory(needed, "Permuting the weighted rows", advice)
     rows = np.repeat(np.arange(len(problem.weights)), problem.weights.astype(np.intp))
     columns = [column.take(rows) for column in problem.source.columns]
     source = replace(problem.source, columns=columns, weights=None, kept=None)
