@@ -1,16 +1,22 @@
 import itertools
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex, to_rgb
 from numpy.testing import assert_allclose
 from scipy.cluster.hierarchy import dendrogram as scipy_dendrogram
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 
 import nostra
 from nostra import plot
+from nostra.regression.penalised import PenaltyPath
 from oracles import survey
 
 plt.switch_backend("agg")
@@ -64,13 +70,28 @@ def test_the_biplot_shows_components_at_equal_variance(components, against, end)
     )
 
 
-def test_the_biplot_labels_many_means_without_overlap(components):
-    towns = np.arange(300) % 60
-    ax = plot.biplot(components, X, Y, groups=towns % 3, means=towns)
-    assert len(points(ax)) == 60
-    assert len(set(texts(ax.texts)) & set(map(str, range(60)))) >= 55
+def test_the_biplot_labels_every_mean_and_covers_none(components):
+    towns = np.array([f"the town of {k}" for k in range(92)])[np.arange(300) % 92]
+    ax = plot.biplot(components, X, Y, groups=np.arange(300) % 92 % 3, means=towns)
+    assert len(points(ax)) == 92
+    assert set(towns) <= set(texts(ax.texts))
     assert texts(ax.get_legend().texts)[:3] == ["0", "1", "2"]
     assert_apart(ax.texts)
+    spots = ax.transData.transform(points(ax))
+    assert not any(plt.Text.get_window_extent(label).count_contains(spots) for label in ax.texts)
+    assert min(ax.get_position().size) > 0.8
+
+    with pytest.warns(UserWarning, match="labels find no room"):
+        plot.biplot(components, X, means=towns, ax=plt.subplots(figsize=(4, 3))[1])
+
+
+def test_biplots_on_shared_axes_keep_equal_scales(components):
+    figure, axes = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(12, 5))
+    for ax in axes:
+        plot.biplot(components, X, ax=ax)
+    figure.draw_without_rendering()
+    across, up = np.diff(axes[0].transData.transform([(0, 0), (1, 1)]), axis=0)[0]
+    assert across == pytest.approx(up)
 
 
 def test_component_means_are_the_groups_means(components):
@@ -133,7 +154,8 @@ def test_residuals_paths_and_comparisons_draw_their_numbers():
     path = nostra.penalty_path(X, Y, alphas=8)
     ax = plot.path(path)
     for line, name in zip(ax.lines, texts(ax.get_legend().texts), strict=False):
-        assert_allclose(line.get_ydata(), path.coefs[name])
+        assert_allclose(np.abs(line.get_ydata()), path.coefs[name].abs())
+        assert line.get_ydata()[-1] == path.coefs[name].iloc[-1]
 
     table = nostra.compare(X, Y, ["lin", "nom"], 5)
     ax = plot.comparison(table)
@@ -176,6 +198,171 @@ def test_the_embedding_names_its_objects(planted):
     ax = plot.embedding(model)
     assert_allclose(np.sort(points(ax), axis=0), np.sort(model.embedding(), axis=0))
     assert_apart(ax.texts)
+
+
+def test_rows_in_another_order_are_refused(components, planted):
+    model, table = planted
+    labels, grade = model.label_table()[::-1], X["grade"][::-1]
+    for draw in [
+        lambda: plot.dendrogram(model, labels),
+        lambda: plot.embedding(model, labels),
+        lambda: plot.heatmap(model, table, labels),
+        lambda: plot.heatmap(model, table[::-1]),
+        lambda: plot.heatmap(model, table + 1),
+        lambda: plot.biplot(components, X, groups=grade),
+        lambda: plot.biplot(components, X, means=grade),
+        lambda: plot.component_means(components, X, grade),
+        lambda: plot.residuals(components, X, Y, groups=grade),
+    ]:
+        with pytest.raises(ValueError, match=r"another order|same row order"):
+            draw()
+
+
+def test_a_figure_says_what_it_takes(components, planted):
+    cosa, table = planted
+    for draw in [
+        lambda: plot.residuals(nostra.OptimalScalingClassifier().fit(X, Y > 0), X, Y > 0),
+        lambda: plot.path(components),
+        lambda: plot.path(nostra.AdditiveComponentsRegressorCV()),
+        lambda: plot.transformations(components.components_[0]),
+        lambda: plot.transformations(make_pipeline(components)),
+        lambda: plot.transformations(cosa),
+        lambda: plot.transformations(components, bands=True),
+        lambda: plot.importance(cosa),
+        lambda: plot.importance(nostra.describe_groups(table, cosa.labels_)),
+        lambda: plot.dendrogram(components),
+        lambda: plot.biplot(cosa, table),
+    ]:
+        with pytest.raises(TypeError, match=r"plot\.\w+ takes .*, not \w+"):
+            draw()
+    with pytest.raises(NotFittedError):
+        plot.path(nostra.OptimalScalingRegressorCV())
+    with pytest.raises(ValueError, match="columns is empty"):
+        plot.transformations(components, [])
+    with pytest.raises(ValueError, match="needs groups"):
+        plot.biplot(components, X, means=True)
+    assert not plt.get_fignums()
+    assert plot.transformations(components, 0).axes[0].get_title() == X.columns[0]
+
+
+def test_long_names_keep_the_words_that_tell_them_apart(components):
+    answers = ["Strongly agree", "Strongly disagree", "Somewhat agree"]
+    opinion = [f"{answer} with the statement" for answer in answers] * 100
+    ax = plot.component_means(components, X, opinion).axes[0]
+    assert texts(ax.get_xticklabels()) == [f"{answer}…" for answer in sorted(answers)]
+
+    names = [f"satisfaction_with_item_{k:02}_at_last_visit" for k in range(6)]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 6)), columns=names)
+    y = table.sum(axis=1)
+    model = nostra.AdditiveComponentsRegressor("lin(1), nom(1)").fit(table, y)
+    for drawn in [
+        [ax.title for ax in plot.transformations(model).axes],
+        plot.biplot(model, table).texts,
+        plot.path(nostra.penalty_path(table, y, "numeric", alphas=5)).get_legend().texts,
+        plot.heatmap(nostra.COSA().fit(table), table).axes[1].get_yticklabels(),
+    ]:
+        assert {re.search(r"0(\d)…", name)[1] for name in texts(drawn)} == set("012345")
+
+
+@pytest.mark.parametrize("count", [8, 14, 20])
+def test_many_groups_have_a_colour_each_and_are_named_on_the_leaves(planted, count):
+    model, table = planted
+    kinds = pd.Series([f"kind {k % count}" for k in range(40)], table.index)
+    leaves = plot.dendrogram(model, kinds).get_xticklabels()
+    assert len({leaf.get_color() for leaf in leaves}) == count
+    assert set(texts(leaves)) == set(table.index + " · " + kinds)
+    legend = plot.heatmap(model, table, kinds).axes[0].get_legend()
+    assert set(texts(legend.texts)) == set(kinds)
+
+
+def test_many_ordered_groups_go_from_dark_to_light(components):
+    ax = plot.residuals(components, X, Y, groups=np.arange(300) % 9)
+    colours = [to_rgb(to_hex(dots.get_facecolor()[0])) for dots in ax.collections]
+    assert (np.diff(np.dot(colours, [0.21, 0.72, 0.07])) > 0).all()
+
+
+def test_legends_fit_beside_plain_axes(components, planted):
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 4))
+    plot.dendrogram(planted[0], ["a rather long name", "another"] * 20, ax=left)
+    plot.transformations(components, "age", ax=right)
+    figure.draw_without_rendering()
+    assert left.get_legend().get_window_extent().x1 < right.get_tightbbox().x0
+    assert right.get_legend().get_window_extent().x1 < figure.bbox.x1
+    assert texts(right.get_legend().texts) == ["component 1", "component 2", "component 3"]
+    assert right.get_ylabel() == "Transformed value"
+
+
+def test_a_figure_that_the_caller_arranged_stays_so(planted):
+    figure, ax = plt.subplots()
+    figure.subplots_adjust(right=0.6)
+    plot.dendrogram(planted[0], ax=ax)
+    assert ax.get_position().x1 == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize("top", [None, 10])
+def test_the_heatmaps_names_stay_apart_on_small_axes(planted, top):
+    cells = plot.heatmap(*planted, top=top, ax=plt.subplots(2)[1]).axes[1]
+    assert_apart(cells.get_yticklabels())
+    assert_apart(cells.get_xticklabels())
+
+
+def test_the_heatmap_shows_who_shares_a_groups_category(planted):
+    table = planted[1].iloc[:, :3].assign(diet=["fat"] * 12 + ["lean", "mixed"] * 13 + [None] * 2)
+    cells = plot.heatmap(nostra.COSA().fit(table), table, [0] * 12 + [-1] * 28).axes[1]
+    row = texts(cells.get_yticklabels()).index("diet = fat")
+    diet = table["diet"][texts(cells.get_xticklabels())]
+    distances, shared = (image.get_array()[row].filled(np.nan) for image in cells.images)
+    assert np.isnan(distances).all()
+    assert_allclose(shared, np.where(diet.isna(), np.nan, diet == "fat"))
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-13), (1.6e9, 1e7)])
+def test_ticks_read_as_their_places(shift, scale):
+    table = shift + scale * np.random.default_rng(0).normal(size=(300, 1))
+    ax = plot.transformations(nostra.OptimalScalingRegressor().fit(table, Y)).axes[0]
+    read = np.array(texts(ax.get_xticklabels()), dtype=float)
+    assert len(read) > 1
+    assert_allclose(read, ax.get_xticks(), rtol=0, atol=scale / 100)
+
+
+def test_sixteen_categories_are_all_named():
+    states = pd.DataFrame({"state": [f"state {k % 16}" for k in range(300)]})
+    ax = plot.transformations(nostra.OptimalScalingRegressor().fit(states, Y)).axes[0]
+    assert set(texts(ax.get_xticklabels())) == set(states["state"])
+    assert_apart(ax.get_xticklabels())
+
+
+def test_the_path_keeps_a_true_crossing_and_undoes_a_switch_of_sign():
+    alphas, rising = np.geomspace(1, 0.01, 10), np.linspace(0.1, 0.3, 10)
+    crossing = np.linspace(-0.4, 0.4, 10)
+    coefs = pd.DataFrame({"line": crossing, "free": rising * np.repeat([1, -1, 1], [3, 1, 6])})
+    line, free, _ = plot.path(PenaltyPath(alphas, coefs, pd.Series(rising))).lines
+    assert_allclose(line.get_ydata(), crossing)
+    assert_allclose(free.get_ydata(), rising)
+
+
+def test_dropped_predictors_get_no_panel():
+    lasso = nostra.OptimalScalingRegressor(alpha=0.2).fit(X, Y)
+    kept = list(X.columns[lasso.coef_ != 0])
+    assert len(kept) < X.shape[1]
+    assert [ax.get_title().split()[0] for ax in plot.transformations(lasso).axes] == kept
+    with pytest.raises(ValueError, match="Every weight is zero"):
+        plot.transformations(lasso.set_params(alpha=10).fit(X, Y))
+
+
+def test_component_means_cut_numbers_into_tenths_and_refuse_many_names(components):
+    apart = plot.component_means(components, X, Y).axes[0]
+    first = components.predict_components(X)[np.argsort(Y), 0]
+    assert_allclose(apart.lines[0].get_ydata(), first.reshape(10, 30).mean(axis=1))
+    with pytest.raises(ValueError, match="not 92"):
+        plot.component_means(components, X, [f"town {k % 92}" for k in range(300)])
+
+
+def test_the_page_on_the_paper_saves_seven_figures(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "paper.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.S | re.M)), {})
+    assert {file.name for file in tmp_path.iterdir()} == {f"figure-{k}.png" for k in range(1, 8)}
 
 
 def test_the_demo_prints_both_methods_and_saves_two_figures(tmp_path):

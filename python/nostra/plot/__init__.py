@@ -1,4 +1,7 @@
-"""The paper's figures and a few more. Each takes a fitted model or a result, and `ax=`."""
+"""The paper's figures and a few more. Each takes a fitted model or a result, and `ax=`.
+
+If the figure of `ax` has no layout of its own, it gets the constrained one, so that legends fit.
+"""
 
 from nostra.plot.attributes import heatmap, importance
 from nostra.plot.components import biplot, component_means

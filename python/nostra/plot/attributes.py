@@ -4,21 +4,29 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib import colormaps
+import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from nostra.clustering.importance import AttributeImportance, describe_groups
 from nostra.data.table import read_table
 from nostra.parameters import check_integer
 from nostra.plot import style
+from nostra.plot.inputs import require
+from nostra.plot.names import text, texts
 from nostra.plot.objects import MOST_NAMED_OBJECTS, draw_tree, groups_of, tree_width
-from nostra.plot.style import LIGHT_GREY, SMALL, text
+from nostra.plot.style import LIGHT_GREY, SMALL
+
+_ROW_HEIGHT = 0.14  # inches
+_SHARED, _OTHER = "#01665E", "#FFFFFF"
 
 
 def importance(result: AttributeImportance, top: int = 85, *, ax: Axes | None = None) -> Axes:
     """Draw a group's largest importances beside those of the random groups, and their mean."""
+    require(result, AttributeImportance, "importance", "the result of attribute_importance")
     observed = np.sort(result.importance.to_numpy())[::-1][: check_integer("top", top, 1)]
     ranks, random = np.arange(1, len(observed) + 1), result.random[:, : len(observed)]
     ax = style.one_axes(ax, 6.4, 3.8)
@@ -56,54 +64,87 @@ def heatmap(
     """Draw each group's most important attributes under the tree of a fitted `COSA`.
 
     Colour shows a value's distance from its attribute's median, in units of the interquartile range
-    over 1.35; for a categorical attribute, only which objects share a category.
+    over 1.35; for a categorical attribute, which objects have the group's commonest category.
 
     Parameters
     ----------
+    X : table
+        The one that the model was fitted on.
     labels : array, optional
         The groups; by default, the model's.
     top : int, optional
-        Attributes per group. By default, about 40 in all.
+        Attributes per group. By default, about 40 in all, or as many as fit in `ax`.
     ax : two axes, optional
         For the tree and the map.
     """
-    groups = groups_of(model, labels)
-    if not groups.labels:
+    groups = groups_of(model, labels, "heatmap")
+    encoding, count = model._encoding, len(groups.labels)
+    table = read_table(X, encoding.header, "COSA")
+    if not np.array_equal(encoding.encode(table), model._matrix, equal_nan=True):
+        raise ValueError("X must be the table that the model was fitted on, in the same row order.")
+    if not count:
         raise ValueError("There is no group whose attributes could be drawn.")
-    top = max(40 // len(groups.labels), 1) if top is None else check_integer("top", top, 1)
-    table = read_table(X, model._encoding.header, "COSA")
-    described = describe_groups(table, groups.codes, np.flatnonzero(model._encoding.categorical))
-    chosen = [(k, name) for k in range(len(groups.labels)) for name in described.loc[k].index[:top]]
-    values = model._encoding.encode(table)[:, [table.header.positions[name] for _, name in chosen]]
-    lower, median, upper = np.nanquantile(values, [0.25, 0.5, 0.75], axis=0)
-    values = (values - median) / np.where(upper > lower, (upper - lower) / 1.35, 1)
+    if top is None:
+        room = 40 if ax is None else min(_rows_that_fit(ax), 40)
+        top = max(room // count, 1)
+    described = describe_groups(table, groups.codes, np.flatnonzero(encoding.categorical))
+    chosen = described.groupby(level=0).head(check_integer("top", top, 1))
+    owners = chosen.index.get_level_values(0)
 
-    n = table.n_rows
     if ax is None:
-        height = 0.14 * len(chosen) + 0.8
-        size = tree_width(n) + 1, height + 1.6
+        height = _ROW_HEIGHT * len(chosen) + 0.8
+        size = tree_width(table.n_rows) + 1, height + 1.6
         _, ax = plt.subplots(2, figsize=size, height_ratios=[1.4, height], layout="constrained")
     tree, cells = style.several_axes(ax, 2, 1, (0, 0))
     order = draw_tree(tree, model.linkage_matrix_, groups)
     tree.set_axis_off()
-    if len(groups.labels) <= 6:  # more would not fit beside the tree
-        groups.legend(tree)
-    palette = colormaps["PuOr_r"].with_extremes(bad=LIGHT_GREY)
-    image = cells.imshow(
-        values[order].T, palette, vmin=-3, vmax=3, aspect="auto", interpolation="nearest"
-    )
-    cells.set_yticks(range(len(chosen)), [text(name, 24) for _, name in chosen], fontsize=SMALL - 1)
-    for name, (k, _) in zip(cells.get_yticklabels(), chosen, strict=True):
-        name.set_color(style.colour(k))
-    for row in np.flatnonzero(np.diff([k for k, _ in chosen])):
+    groups.legend(tree, rows=5)
+    _draw_cells(cells, model, chosen, order)
+    palette = groups.palette()
+    for name, k in zip(cells.get_yticklabels(), owners, strict=True):
+        name.set_color(palette[k])
+    for row in np.flatnonzero(np.diff(owners)):
         cells.axhline(row + 0.5, color="black", lw=0.8)
-    named = order if n <= MOST_NAMED_OBJECTS else order[:0]
-    cells.set_xticks(
-        range(len(named)), [text(name, 20) for name in model.object_names_[named]], rotation=90
-    )
+    names = texts(model.object_names_[order], 20) if len(order) <= MOST_NAMED_OBJECTS else []
+    cells.set_xticks(range(len(names)), names, rotation=90)
     cells.tick_params(length=0)
-    figure = style.figure_of(cells)
-    bar = figure.colorbar(image, cax=cells.inset_axes((1.02, 0.2, 0.025, 0.6)), extend="both")
-    bar.set_label("Distance from the median", fontsize=SMALL)
-    bar.ax.tick_params(labelsize=SMALL)
-    return figure
+    style.fit_names(cells.xaxis)
+    style.fit_names(cells.yaxis)
+    return style.figure_of(cells)
+
+
+def _rows_that_fit(ax: Any) -> int:
+    _, cells = style.several_axes(ax, 2, 1, (0, 0))
+    return int(cells.get_window_extent().height / style.figure_of(cells).dpi / _ROW_HEIGHT)
+
+
+def _draw_cells(ax: Axes, model: Any, chosen: pd.DataFrame, order: np.ndarray) -> None:
+    """A named row for each chosen row of `describe_groups`, and a key to each kind of colour."""
+    encoding = model._encoding
+    positions = [encoding.header.positions[name] for _, name in chosen.index]
+    values, is_categorical = model._matrix[:, positions][order].T, encoding.categorical[positions]
+    all_names = texts(encoding.header.names, 24)
+    names = [all_names[j] for j in positions]
+    look = {"aspect": "auto", "interpolation": "nearest"}
+    ax.set_facecolor(LIGHT_GREY)  # shows through missing values
+
+    if not is_categorical.all():
+        lower, median, upper = np.nanquantile(values, [0.25, 0.5, 0.75], axis=1, keepdims=True)
+        distances = (values - median) / np.where(upper > lower, (upper - lower) / 1.35, 1)
+        distances[is_categorical] = np.nan
+        image = ax.imshow(distances, "PuOr_r", vmin=-3, vmax=3, **look)
+        place = ax.inset_axes((1.02, 0 if is_categorical.any() else 0.2, 0.025, 0.6))
+        bar = style.figure_of(ax).colorbar(image, cax=place, extend="both")
+        bar.set_label("Distance from the median", fontsize=SMALL)
+        bar.ax.tick_params(labelsize=SMALL)
+    if is_categorical.any():
+        shared = np.full(values.shape, np.nan)
+        for row in np.flatnonzero(is_categorical):
+            mode, present = chosen["mode_inside"].iloc[row], ~np.isnan(values[row])
+            code = encoding.encode_value(positions[row], mode)
+            shared[row, present] = values[row, present] == code
+            names[row] += f" = {text(mode, 20)}"
+        ax.imshow(shared, ListedColormap([_OTHER, _SHARED]), vmin=0, vmax=1, **look)
+        patches = [Patch(facecolor=fill, edgecolor="black", lw=0.5) for fill in (_SHARED, _OTHER)]
+        style.legend(ax, patches, ["this category", "another"])
+    ax.set_yticks(range(len(names)), names, fontsize=SMALL - 1)

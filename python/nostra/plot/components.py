@@ -1,8 +1,10 @@
 """Figures 1, 3, 4 and 5: the rows in the space of the prediction components."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,9 +13,16 @@ from nostra.data.table import Table
 from nostra.data.vectors import read_response
 from nostra.parameters import check_choice, check_integer
 from nostra.plot import style
+from nostra.plot.groups import Groups
+from nostra.plot.inputs import require
 from nostra.plot.labels import place_labels
-from nostra.plot.style import GREY, LIGHT_GREY, SMALL, Groups, text
+from nostra.plot.names import text, texts
+from nostra.plot.style import GREY, LIGHT_GREY, SMALL
+from nostra.regression.base import ComponentsMixin
 from nostra.regression.model import apply
+
+_MOST_MEANS = 20
+_MEAN_INK = "#555555"
 
 # Of the arrows for the first component, the later ones and the outcome.
 _ARROW_STYLES = [
@@ -51,22 +60,24 @@ def biplot(
         The longest arrows are drawn: this many for the first component, and a third for the others.
     """
     check_integer("n_arrows", n_arrows, 0)
-    table, scores, vertical = _two_components(model, X, against)
+    table, scores, vertical = _two_components(model, X, against, "biplot")
     points = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-12)
-    colours = Groups.read(groups, table.n_rows)
-    ax = style.one_axes(ax, *((7.6, 6.0) if means is None else (9.6, 8.0)))
-
-    drawn, names = points, []
+    if means is True and groups is None:
+        raise ValueError("means=True draws the means of the groups, so it needs groups=.")
+    colours, drawn, names = Groups.read(groups, table), points, []
     if means is not None and means is not False:
-        sets = colours if means is True else Groups.read(means, table.n_rows)
+        sets = colours if means is True else Groups.read(means, table, "means")
         first_rows = [int(np.argmax(sets.codes == k)) for k in range(len(sets.labels))]
-        colours = Groups(colours.codes[first_rows], colours.labels, colours.title)
-        drawn, names = sets.means(points), [text(label, 16) for label in sets.labels]
+        colours = replace(colours, codes=colours.codes[first_rows])
+        drawn, names = sets.means(points), texts(sets.labels, 24)
+    arrows = _arrows(model, table, y, points, against, n_arrows)
+    side = float(np.clip(1.1 * np.sqrt(len(names)), 6, 12))  # inches: each label needs its room
+    ax = style.one_axes(ax, side + 1.6, side)
     colours.scatter(ax, drawn)
 
-    arrows = _arrows(model, table, y, points, against, n_arrows)
-    reach = max(1.25 * float(np.quantile(np.abs(drawn), 0.98)), 1e-6)
-    tips = np.array([reach * direction for _, direction, _ in arrows]).reshape(-1, 2)
+    # The longest arrow reaches well out of the crowd, where its name can be read.
+    tips = np.array([direction for _, direction, _ in arrows]).reshape(-1, 2)
+    tips *= 0.7 * np.abs(drawn).max() / np.hypot(*tips.T).max(initial=1e-6)
     for tip, (_, _, kind) in zip(tips, arrows, strict=True):
         ax.annotate(
             "",
@@ -74,9 +85,9 @@ def biplot(
             (0, 0),
             arrowprops={"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 0, **_ARROW_STYLES[kind]},
         )
-    ax.update_datalim(1.3 * tips)
+    ax.update_datalim(1.2 * tips)
     ax.margins(0.06)
-    ax.set_aspect("equal", adjustable="box")
+    style.equal_scales(ax)
     ax.set(xlabel="Component 1", ylabel=vertical)
     ax.axhline(0, color=LIGHT_GREY, lw=0.6, zorder=0)
     ax.axvline(0, color=LIGHT_GREY, lw=0.6, zorder=0)
@@ -87,7 +98,7 @@ def biplot(
         entries.append(["in component 1", "in a later one", "outcome"][kind])
     if handles:
         style.legend(ax, handles, entries, colours.title)
-    inks = [str(_ARROW_STYLES[kind]["color"]) for *_, kind in arrows] + [GREY] * len(names)
+    inks = [str(_ARROW_STYLES[kind]["color"]) for *_, kind in arrows] + [_MEAN_INK] * len(names)
     place_labels(
         ax, np.vstack([tips, drawn[: len(names)]]), [name for name, *_ in arrows] + names, inks
     )
@@ -100,12 +111,13 @@ def component_means(
     """Draw each group's mean on the components: apart, summed, and against each other.
 
     `groups` is usually the outcome's categories, `against` is as for `biplot`, and `ax` has three.
+    Numbers with more than 20 values are cut into tenths.
     """
-    table, scores, later = _two_components(model, X, against)
-    sets = Groups.read(groups, table.n_rows)
+    table, scores, later = _two_components(model, X, against, "component_means")
+    sets = _few(Groups.read(groups, table))
     means, x = sets.means(scores), np.arange(len(sets.labels))
-    names = [text(label, 14) for label in sets.labels]
-    apart, summed, plane = style.several_axes(ax, 3, 3, (3.4, 3.3))
+    names = texts(sets.labels, 18)
+    apart, summed, plane = style.several_axes(ax, 3, 3, (3.6, 3.6))
     for k, name in enumerate(["Component 1", later]):
         apart.plot(
             x,
@@ -118,10 +130,9 @@ def component_means(
         )
     apart.legend(frameon=False, fontsize=SMALL)
     summed.plot(x, means.sum(axis=1), color="black", marker="o", ms=5)
-    every = -(-len(x) // 16)
-    is_crowded = len(x[::every]) * (max(map(len, names)) + 1) > 38
+    is_crowded = len(x) * (max(map(len, names)) + 1) > 38
     for panel, label in [(apart, "Mean"), (summed, "Mean of the sum")]:
-        panel.set_xticks(x[::every], names[::every], rotation=90 * is_crowded)
+        panel.set_xticks(x, names, rotation=90 * is_crowded)
         panel.set(xlabel=sets.title, ylabel=label)
     plane.plot(*means.T, color=GREY, marker="o", mfc="black", mec="black", ms=5, lw=0.8)
     plane.set(xlabel="Component 1", ylabel=later)
@@ -131,9 +142,28 @@ def component_means(
     return style.figure_of(apart)
 
 
-def _two_components(model: Any, X: Any, against: str) -> tuple[Table, np.ndarray, str]:
+def _few(sets: Groups) -> Groups:
+    """Few enough groups to follow along a line."""
+    if len(sets.labels) <= _MOST_MEANS:
+        return sets
+    if not sets.is_ordered:
+        raise ValueError(
+            f"component_means draws at most {_MOST_MEANS} groups without an order, not "
+            f"{len(sets.labels)}. plot.biplot(model, X, means=groups) draws more."
+        )
+    codes, present = sets.codes.copy(), sets.codes >= 0
+    tenths = 10 * pd.Series(codes[present]).rank(method="min").sub(1) // present.sum()
+    ends = pd.Series(codes[present]).groupby(tenths).agg(["min", "max"]).to_numpy()
+    codes[present] = pd.factorize(tenths, sort=True)[0]
+    names = texts((sets.labels[k] for k in ends.ravel()), 14)
+    ranges = [f"{low} to {high}" for low, high in zip(names[::2], names[1::2], strict=True)]
+    return replace(sets, codes=codes, labels=ranges)
+
+
+def _two_components(model: Any, X: Any, against: str, figure: str) -> tuple[Table, np.ndarray, str]:
+    require(model, ComponentsMixin, figure, "an AdditiveComponentsRegressor or its CV version")
     check_choice("against", against, ["rest", "second"])
-    count = len(getattr(model._fitted, "components", []))
+    count = len(model.components_)
     if count < 2:
         raise ValueError("This figure needs two or more components, as in 'ord(1), nom(4)'.")
     table, end = model._read(X), count if against == "rest" else 2
@@ -150,13 +180,13 @@ def _arrows(
     def correlations(values: np.ndarray) -> np.ndarray:
         return (values / np.maximum(values.std(axis=0), 1e-12)).T @ points / len(points)
 
-    fitted = model._fitted
+    fitted, names = model._fitted, texts(table.names, 18)
     # The first component's arrows, then each predictor's in the later ones.
     candidates: list[list[tuple[str, np.ndarray, int]]] = [[] for _ in range(1 + len(table.names))]
     for m, component in enumerate(fitted.components[: None if against == "rest" else 2]):
         found = correlations(apply(component.transformations, table, "ignore"))
         for j in np.flatnonzero(component.coef_):
-            name = text(table.names[j], 16) + f" ({m + 1})" * (m > 0)
+            name = names[j] + f" ({m + 1})" * (m > 0)
             candidates[1 + j if m else 0].append((name, found[j], int(m > 0)))
     # A later transformation matters for what it adds along the vertical axis; one per predictor.
     first = sorted(candidates[0], key=lambda arrow: -np.hypot(*arrow[1]))[:count]
@@ -166,4 +196,4 @@ def _arrows(
         return first + later
     response = fitted.response.transformation
     outcome = correlations(response.on(read_response(y, table))[:, None])[0]
-    return [(text(response.name, 16), outcome, 2), *first, *later]
+    return [(text(response.name), outcome, 2), *first, *later]

@@ -1,6 +1,6 @@
 """Figure 2: a panel for each predictor's transformation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -13,18 +13,21 @@ from matplotlib.ticker import MaxNLocator
 
 from nostra.data.columns import Numbers
 from nostra.plot import style
-from nostra.plot.style import GREY, LIGHT_GREY, SMALL, text
+from nostra.plot.inputs import require
+from nostra.plot.names import numbers, texts
+from nostra.plot.style import GREY, LIGHT_GREY, SMALL
+from nostra.regression.base import TableEstimator
 from nostra.regression.levels import Nominal
 from nostra.regression.transformation import Transformation
 
 _MOST_PANELS = 64
-_MOST_TICKS = 14
+_MOST_TICKS = 24
 _DASHES = ("-", "--", "-.", ":")
 
 
 def transformations(
     model: Any,
-    columns: Sequence[Any] | None = None,
+    columns: Any = None,
     *,
     bands: Any = None,
     components: bool | None = None,
@@ -36,7 +39,7 @@ def transformations(
     Parameters
     ----------
     columns : names or positions, optional
-        By default all, or the 64 with the largest weights.
+        By default those with a weight other than zero, or the 64 with the largest.
     bands : result of `bootstrap`, or `bands_` of a bagged model, optional
     components : bool, optional
         Overlay the components instead of drawing their sum. By default, for a schedule of two to
@@ -46,6 +49,10 @@ def transformations(
     ax : array of axes, optional
         One for each panel.
     """
+    require(model, TableEstimator, "transformations", "a whole fitted regressor or classifier")
+    if bands is not None:
+        bands = getattr(bands, "bands", bands)
+        require(bands, Mapping, "transformations", "bands from bootstrap, or a bagged bands_")
     fitted = model._fitted
     parts = getattr(fitted, "components", [])
     if components is None:
@@ -61,42 +68,53 @@ def transformations(
         raise ValueError("A classifier has a weight per dimension, so it cannot be drawn weighted.")
     positions = _chosen(fitted, columns)
     per_row = len(positions) if len(positions) <= 3 else int(np.ceil(np.sqrt(len(positions))))
-    axes = style.several_axes(ax, len(positions), per_row, (2.7, 2.3))
-    for j, panel in zip(positions, axes, strict=True):
-        whole = fitted.transformations[j]
-        scale = _Scale(whole)
+    scales = [_Scale(fitted.transformations[j]) for j in positions]
+    width = max(2.7, *(0.8 + 0.15 * len(scale.ticks()[0]) for scale in scales))
+    axes = style.several_axes(ax, len(positions), per_row, (width, 2.3))
+    titles = texts(fitted.header.names, 22)
+    for j, scale, panel in zip(positions, scales, axes, strict=True):
         for m, (weights, own) in enumerate(layers):
             factor = weights[j] * fitted.response.unit if weighted else 1.0
             scale.draw(panel, own[j].scaled(factor), m)
         if bands is not None:
-            scale.draw_band(panel, getattr(bands, "bands", bands)[whole.name], factor)
+            scale.draw_band(panel, bands[fitted.header.names[j]], factor)
         scale.finish(panel)
         shows_weight = not components and fitted.weights.ndim == 1
         weight = f"  ({fitted.weights[j]:.2f})" if shows_weight else ""
-        panel.set_title(text(whole.name, 22) + weight, fontsize=9)
+        panel.set_title(titles[j] + weight, fontsize=9)
     if weighted:
         limits = np.array([panel.get_ylim() for panel in axes])
         for panel in axes:
             panel.set_ylim(limits.min(), limits.max())
 
     figure = style.figure_of(axes[0])
+    label = "Contribution" if weighted else "Transformed value"
+    handles = [Line2D([], [], **_layer_style(m)) for m in range(len(layers))]
+    names = [f"component {m + 1}" for m in range(len(layers))]
     if ax is None:
-        figure.supylabel("Contribution" if weighted else "Transformed value", fontsize=10)
+        figure.supylabel(label, fontsize=10)
         if components:
-            handles = [Line2D([], [], **_layer_style(m)) for m in range(len(layers))]
-            names = [f"component {m + 1}" for m in range(len(layers))]
             figure.legend(
                 handles, names, loc="outside upper center", ncols=4, frameon=False, fontsize=SMALL
             )
+    else:  # the rest of the figure is the caller's
+        axes[0].set_ylabel(label)
+        if components:
+            style.legend(axes[-1], handles, names)
     return figure
 
 
-def _chosen(fitted: Any, columns: Sequence[Any] | None) -> list[int]:
-    if columns is not None:
-        keys = [columns] if isinstance(columns, str) else columns
-        return [fitted.header.position(key, "columns") for key in keys]
-    sizes = np.abs(fitted.weights).reshape(len(fitted.weights), -1).max(axis=1)
-    return sorted(np.argsort(-sizes, kind="stable")[:_MOST_PANELS].tolist())
+def _chosen(fitted: Any, columns: Any) -> list[int]:
+    if columns is None:
+        sizes = np.abs(fitted.weights).reshape(len(fitted.weights), -1).max(axis=1)
+        if not sizes.any():
+            raise ValueError("Every weight is zero. Lower alpha, or name the columns to draw.")
+        largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_PANELS)]
+        return sorted(largest.tolist())
+    keys = list(columns) if pd.api.types.is_list_like(columns) else [columns]
+    if not keys:
+        raise ValueError("columns is empty. Name at least one, or leave it out.")
+    return [fitted.header.position(key, "columns") for key in keys]
 
 
 def _layer_style(m: int) -> dict[str, Any]:
@@ -178,7 +196,9 @@ class _Scale:
                 **strip,
             )
 
-        ticks, names = self._ticks()
+        ticks, names = self.ticks()
+        if self.has_labels and len(ticks) < len(self.x):
+            ax.set_xlabel(f"{len(ticks)} of {len(self.x)} categories named", fontsize=SMALL)
         right = self.high
         if self.marginal.missing > 0:
             ticks, names, right = [*ticks, self.apart], [*names, "missing"], self.apart
@@ -198,14 +218,15 @@ class _Scale:
         }
         ax.set_xticks(ticks, names, **(turned if widest + 0.5 > 30 * closest else {}))
 
-    def _ticks(self) -> tuple[list[float], list[str]]:
+    def ticks(self) -> tuple[list[float], list[str]]:
         if self.has_labels:
             every = -(-len(self.x) // _MOST_TICKS) or 1
             shown = np.argsort(self.x)[::-1][::every][::-1]
-            return list(self.x[shown]), [text(self.marginal.points[k], 16) for k in shown]
+            names = texts(self.marginal.points, 18)
+            return list(self.x[shown]), [names[k] for k in shown]
         whole_numbers = bool((self.x == np.rint(self.x)).all())
         locator = MaxNLocator(
             9 if whole_numbers and self.span < 10 else 5, steps=[1, 2, 5, 10], integer=whole_numbers
         )
         ticks = [x for x in locator.tick_values(self.low, self.high) if self.low <= x <= self.high]
-        return ticks, [f"{x + 0:.10g}" if abs(x) < 1e7 else f"{x:.4g}" for x in np.round(ticks, 12)]
+        return ticks, numbers(ticks)

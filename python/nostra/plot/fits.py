@@ -5,10 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
 
 from nostra.data.vectors import read_response
 from nostra.plot import style
-from nostra.plot.style import GREY, LIGHT_GREY, SMALL, Groups, text
+from nostra.plot.groups import Groups
+from nostra.plot.inputs import require
+from nostra.plot.names import text, texts
+from nostra.plot.style import GREY, LIGHT_GREY, SMALL
+from nostra.regression.base import AdditiveRegressor
+from nostra.regression.penalised import OptimalScalingRegressorCV, PenaltyPath
 
 
 def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None = None) -> Axes:
@@ -16,6 +22,7 @@ def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None
 
     A transformed response is drawn on its transformed scale, where the model is additive.
     """
+    require(model, AdditiveRegressor, "residuals", "a fitted regressor of nostra")
     fitted, table = model._fitted, model._read(X)
     response = fitted.response
     predicted = response.intercept + response.unit * fitted.scores(table, model._unknown)
@@ -23,8 +30,8 @@ def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None
         read_response(y, table)
     )
     points = np.column_stack([predicted, actual - predicted])
+    colours = Groups.read(groups, table)
     ax = style.one_axes(ax)
-    colours = Groups.read(groups, table.n_rows)
     colours.scatter(ax, points)
     colours.legend(ax)
     slices = np.array_split(points[np.argsort(predicted)], np.clip(len(points) // 25, 1, 20))
@@ -39,10 +46,15 @@ def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None
 def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
     """Draw the weights of a `penalty_path`, or the errors of an `OptimalScalingRegressorCV`.
 
-    The `n_named` predictors with the largest weights are named; the others are grey.
+    The `n_named` predictors with the largest weights are named; the others are grey. The sign of a
+    free or nominal term is a convention that can switch along the path; its line keeps the last.
     """
+    takes = "the result of penalty_path, or a fitted OptimalScalingRegressorCV"
+    require(result, PenaltyPath | OptimalScalingRegressorCV, "path", takes)
+    if is_estimator := isinstance(result, OptimalScalingRegressorCV):
+        check_is_fitted(result, "mse_path_")
     ax = style.one_axes(ax, 7.0)
-    if hasattr(result, "mse_path_"):
+    if is_estimator:
         errors = result.mse_path_
         mean, margin = errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(errors.shape[1])
         ax.fill_between(
@@ -53,7 +65,7 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
         style.legend(ax, [line, chosen], ["mean ± standard error", "chosen"])
         ax.set_ylabel("Held-out mean squared error")
     else:
-        weights = result.coefs.to_numpy()
+        weights = _without_switches(result.coefs.to_numpy())
         sizes = np.abs(weights).max(axis=0)
         order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         if len(order) > n_named:
@@ -67,7 +79,8 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
             ax.plot(result.alphas, weights[:, j], **look)[0]
             for j, look in zip(named, looks, strict=True)
         ]
-        style.legend(ax, lines, [text(result.coefs.columns[j]) for j in named])
+        names = texts(result.coefs.columns)
+        style.legend(ax, lines, [names[j] for j in named])
         ax.axhline(0, color=GREY, lw=0.6, zorder=0)
         ax.set_ylabel("Standardised weight")
     ax.set(xscale="log", xlabel="Penalty (alpha)")
@@ -77,6 +90,7 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
 
 def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw the result of `compare`: each model's mean RMSE, with its spread over the splits."""
+    require(table, pd.DataFrame, "comparison", "the table that compare returns")
     ax = style.one_axes(ax, 7.0, 1.2 + 0.4 * len(table))
     rows = np.arange(len(table))
     bars = [
@@ -91,7 +105,20 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         )
         for k, side in enumerate(["test", "train"])
     ]
-    ax.set_yticks(rows, [text(name, 36) for name in table.index], fontsize=SMALL + 1)
+    ax.set_yticks(rows, texts(table.index, 36), fontsize=SMALL + 1)
     ax.set(xlabel="RMSE (mean ± standard deviation)", ylim=(len(table) - 0.5, -0.5))
     style.legend(ax, bars, ["test", "training"])
     return ax
+
+
+def _without_switches(weights: np.ndarray) -> np.ndarray:
+    """Undo each change of sign that the steps on either side do not show to be a true crossing."""
+    sizes = np.abs(weights)
+    steps, across = np.diff(sizes, axis=0), sizes[:-1] + sizes[1:]
+    beside = np.pad(steps, [(1, 1), (0, 0)], constant_values=np.nan)
+    before, after = beside[:-2], beside[2:]
+    bend_if_crossing = np.nansum(np.abs([before + across, after - across]), axis=0)
+    bend_if_switch = np.nansum(np.abs([before - steps, after - steps]), axis=0)
+    switches = (weights[:-1] * weights[1:] < 0) & (bend_if_switch < bend_if_crossing)
+    signs = np.where(switches, -1, 1)[::-1].cumprod(axis=0)[::-1]
+    return np.vstack([signs * weights[:-1], weights[-1:]])

@@ -8,9 +8,14 @@ from matplotlib.collections import LineCollection
 from scipy.cluster.hierarchy import leaves_list
 from sklearn.utils.validation import check_is_fitted
 
+from nostra.clustering.cosa import COSA
+from nostra.data.table import Table
 from nostra.plot import style
+from nostra.plot.groups import Groups
+from nostra.plot.inputs import require
 from nostra.plot.labels import place_labels
-from nostra.plot.style import GREY, SMALL, Groups, text
+from nostra.plot.names import texts
+from nostra.plot.style import SMALL
 
 MOST_NAMED_OBJECTS = 100
 
@@ -18,17 +23,20 @@ MOST_NAMED_OBJECTS = 100
 def dendrogram(model: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw the tree of a fitted `COSA`, coloured by `labels`: by default, its own groups.
 
-    Up to 100 objects are named; for more, a strip of colour stands under the leaves.
+    Up to 100 objects are named, with their groups if those are more than seven. For more objects,
+    a strip of colour stands under the leaves.
     """
-    groups = groups_of(model, labels)
+    groups = groups_of(model, labels, "dendrogram")
     n = len(groups.codes)
     ax = style.one_axes(ax, tree_width(n))
     order = draw_tree(ax, model.linkage_matrix_, groups)
     colours = np.array(groups.colours())[order].tolist()
     if n <= MOST_NAMED_OBJECTS:
-        ax.set_xticks(
-            range(n), [text(name, 20) for name in model.object_names_[order]], rotation=90
-        )
+        names = texts(model.object_names_, 20)
+        if len(groups.labels) > len(style.COLOURS):  # too many to tell by colour alone
+            tags = [*texts(groups.labels, 14), "none"]
+            names = [f"{name} · {tags[k]}" for name, k in zip(names, groups.codes, strict=True)]
+        ax.set_xticks(range(n), [names[k] for k in order], rotation=90)
         for name, colour in zip(ax.get_xticklabels(), colours, strict=True):
             name.set_color(colour)
     else:
@@ -46,6 +54,7 @@ def dendrogram(model: Any, labels: Any = None, *, ax: Axes | None = None) -> Axe
     ax.spines["bottom"].set_visible(False)
     ax.set_ylabel("Height")
     groups.legend(ax)
+    style.fit_names(ax.xaxis)
     return ax
 
 
@@ -56,30 +65,24 @@ def embedding(
 
     `names` labels the objects; by default, if there are at most 50.
     """
-    groups = groups_of(model, labels)
+    groups = groups_of(model, labels, "embedding")
     points = model.embedding(2).to_numpy()
     ax = style.one_axes(ax, 6.4, 5.2)
     groups.scatter(ax, points)
     groups.legend(ax)
     ax.set(xlabel="Dimension 1", ylabel="Dimension 2")
-    ax.margins(0.1)
-    ax.set_aspect("equal", adjustable="box")
+    ax.update_datalim(1.2 * points)  # room for the outermost names
+    style.equal_scales(ax)
     if names or (names is None and len(points) <= 50):
-        place_labels(
-            ax,
-            points,
-            [text(name, 14) for name in model.object_names_],
-            groups.colours(),
-            SMALL - 1,
-        )
+        place_labels(ax, points, texts(model.object_names_, 14), groups.colours(), SMALL - 1)
     return ax
 
 
-def groups_of(model: Any, labels: Any) -> Groups:
-    check_is_fitted(model, "linkage_matrix_")
-    return Groups.read(
-        model.labels_ if labels is None else labels, len(model.labels_), has_background=True
-    )
+def groups_of(model: Any, labels: Any, figure: str) -> Groups:
+    require(model, COSA, figure, "a fitted COSA")
+    check_is_fitted(model)
+    objects = Table(model._encoding.header, model._matrix, model.object_names_)
+    return Groups.read(model.labels_ if labels is None else labels, objects, "labels")
 
 
 def tree_width(n_objects: int) -> float:
@@ -92,7 +95,7 @@ def draw_tree(ax: Axes, linkage: np.ndarray, groups: Groups) -> np.ndarray:
     order = leaves_list(linkage)
     n = len(order)
     x, height, code = np.argsort(order).tolist(), [0.0] * n, groups.codes.tolist()
-    branches, colours = [], []
+    branches, colours, palette = [], [], groups.palette()
     for left, right, top, _ in linkage:
         children = int(left), int(right)
         x.append((x[children[0]] + x[children[1]]) / 2)
@@ -100,7 +103,7 @@ def draw_tree(ax: Axes, linkage: np.ndarray, groups: Groups) -> np.ndarray:
         code.append(code[children[0]] if code[children[0]] == code[children[1]] else -1)
         for child in children:
             branches.append([(x[child], height[child]), (x[child], top), (x[-1], top)])
-            colours.append(style.colour(code[child]) if code[child] >= 0 else GREY)
+            colours.append(palette[code[child]])
     ax.add_collection(LineCollection(branches, colors=colours, linewidths=1.1 if n <= 200 else 0.4))
     ax.set(xlim=(-0.5, n - 0.5), ylim=(0, 1.03 * (max(height) or 1)))
     return order

@@ -1,24 +1,25 @@
-"""What the figures share: axes, colours safe for colour-blind readers, and plain text."""
+"""What the figures share: axes, legends, and colours safe for colour-blind readers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-
-from nostra.data.vectors import read_vector
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure, SubplotParams
 
 # Okabe and Ito's palette, without its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# After Krzywinski's palette of 15, without its yellow, and with its palest colours darkened.
+MORE_COLOURS = (
+    *("#006DDB", "#DB6D00", "#009292", "#FF6DB6", "#490092", "#920000", "#6DB6FF"),
+    *("#000000", "#1FCC1F", "#B66DFF", "#924900", "#004949", "#F0A3C8", "#A3C4E0"),
+)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 GREY, LIGHT_GREY = "#777777", "#D0D0D0"
 SMALL = 8  # points
-
-_MOST_IN_LEGEND = 20
+LEGEND_ROWS = 20
 
 
 def colour(k: int) -> str:
@@ -28,14 +29,6 @@ def colour(k: int) -> str:
 def marker(k: int) -> str:
     """With `colour`, a different pair for each of the first 56."""
     return MARKERS[k % len(MARKERS)]
-
-
-def text(value: Any, limit: int = 28) -> str:
-    """A name as literal text, shortened in the middle, where names tend to differ least."""
-    name = f"{value:g}" if isinstance(value, float) else " ".join(str(value).split())
-    if len(name) > limit:
-        name = f"{name[: limit - limit // 3 - 1]}…{name[-(limit // 3) :]}"
-    return name.replace("$", r"\$")
 
 
 def one_axes(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:
@@ -52,6 +45,7 @@ def several_axes(ax: Any, count: int, columns: int, size: tuple[float, float]) -
         axes = list(np.ravel(ax))[:count]
         if len(axes) < count:
             raise ValueError(f"This figure has {count} panels, but ax holds {len(axes)}.")
+        _adopt_layout(figure_of(axes[0]))
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=SMALL)
@@ -62,68 +56,37 @@ def figure_of(ax: Axes) -> Figure:
     return ax.figure.figure
 
 
+def equal_scales(ax: Axes) -> None:
+    """Widen the limits to fill the frame; shared limits cannot, so there the frame shrinks."""
+    is_shared = len(ax.get_shared_x_axes().get_siblings(ax)) > 1
+    ax.set_aspect("equal", adjustable="box" if is_shared else "datalim")
+
+
+def fit_names(axis: Axis) -> None:
+    """Shrink the names of an axis's rows or columns until they are apart. Call this last."""
+    if names := axis.get_ticklabels():
+        figure = figure_of(axis.axes)
+        figure.draw_without_rendering()
+        inches = axis.axes.get_window_extent().size["xy".index(axis.axis_name)] / figure.dpi
+        axis.set_tick_params(labelsize=min(names[0].get_fontsize(), 0.8 * 72 * inches / len(names)))
+
+
 def legend(
-    ax: Axes, handles: Sequence[Any], names: Sequence[str], title: str | None = None
+    ax: Axes,
+    handles: Sequence[Any],
+    names: Sequence[str],
+    title: str | None = None,
+    rows: int = LEGEND_ROWS,
 ) -> None:
     """A legend beside the axes, where it hides nothing."""
-    options = {"frameon": False, "fontsize": SMALL, "title_fontsize": SMALL, "alignment": "left"}
-    ax.legend(handles, names, title=title, loc="upper left", bbox_to_anchor=(1, 1), **options)
+    look = {"frameon": False, "fontsize": SMALL, "title_fontsize": SMALL, "alignment": "left"}
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(names) // rows) or 1}
+    ax.legend(handles, names, title=title, **look, **place)
 
 
-@dataclass(frozen=True)
-class Groups:
-    """A group for each row. Code -1, for a missing label or COSA's background, is drawn in grey."""
-
-    codes: np.ndarray
-    labels: list[Any]
-    title: str | None
-
-    @classmethod
-    def read(cls, values: Any, n_rows: int, *, has_background: bool = False) -> Self:
-        if values is None:
-            return cls(np.zeros(n_rows, dtype=int), [""], None)
-        column = read_vector(values, "groups").as_labels()
-        if len(column) != n_rows:
-            raise ValueError(f"There are {n_rows} rows, but {len(column)} group labels.")
-        used = [k for k in np.unique(column.codes) if k >= 0]
-        used = [k for k in used if not (has_background and column.categories[k] == -1)]
-        places = np.full(len(column.categories) + 1, -1)
-        places[used] = range(len(used))
-        title = "group" if column.name == "groups" else text(column.name)
-        return cls(places[column.codes], [column.categories[k] for k in used], title)
-
-    def colours(self) -> list[str]:
-        return [colour(code) if code >= 0 else GREY for code in self.codes]
-
-    def means(self, values: np.ndarray) -> np.ndarray:
-        return np.array([values[self.codes == k].mean(axis=0) for k in range(len(self.labels))])
-
-    def scatter(self, ax: Axes, points: np.ndarray) -> None:
-        size = float(np.clip(6000 / len(points), 4, 36))
-        for code in np.unique(self.codes):
-            style = (
-                {"color": colour(code), "marker": marker(code)}
-                if code >= 0
-                else {"color": LIGHT_GREY}
-            )
-            own = points[self.codes == code]
-            ax.scatter(
-                *own.T, s=size, alpha=0.75, linewidths=0, rasterized=len(points) > 5000, **style
-            )
-
-    def legend_entries(self) -> tuple[list[Line2D], list[str]]:
-        if self.title is None or len(self.labels) > _MOST_IN_LEGEND:
-            return [], []
-        handles = [
-            Line2D([], [], ls="", color=colour(k), marker=marker(k))
-            for k in range(len(self.labels))
-        ]
-        names = [text(label) for label in self.labels]
-        if (self.codes < 0).any():
-            return [*handles, Line2D([], [], ls="", color=LIGHT_GREY, marker="o")], [*names, "none"]
-        return handles, names
-
-    def legend(self, ax: Axes) -> None:
-        handles, names = self.legend_entries()
-        if handles:
-            legend(ax, handles, names, self.title)
+def _adopt_layout(figure: Figure) -> None:
+    """Make room for legends and long names, unless the caller has arranged the figure."""
+    grids = {ax.get_gridspec() for ax in figure.axes}
+    is_plain = len(grids) == 1 and None not in grids and figure.get_layout_engine() is None
+    if is_plain and vars(figure.subplotpars) == vars(SubplotParams()):
+        figure.set_layout_engine("constrained")
