@@ -177,6 +177,10 @@ void bind_sample(py::module_& module) {
            [](const Sample& self, Variables variables, const VectorXd& c) {
              return signed_weights(self, variables, spanning(self, c));
            })
+      .def("df",
+           [](const Sample& self, Variables variables, const VectorXd& c) {
+             return degrees_of_freedom(self, variables, spanning(self, c));
+           })
       .def(
           "describe",
           [](const Sample& self, Variables variables, const VectorXd& c, const VectorXd& target) {

@@ -32,10 +32,23 @@ VectorXd signed_weights(const Sample& sample, std::span<const Variable> variable
   return weights;
 }
 
+std::vector<Index> degrees_of_freedom(const Sample& sample, std::span<const Variable> variables,
+                                      const VectorXd& c) {
+  std::vector<Index> df;
+  for (const auto [term, shape, direction] : variables) {
+    const Moments& own = sample.moments(term);
+    const double* coefficients = &c[sample.layout().offset(term)];
+    const bool has_vanished = std::sqrt(own.variance(coefficients)) < kVanished;
+    df.push_back(has_vanished ? 0 : degrees_of_freedom(own, shape, coefficients));
+  }
+  return df;
+}
+
 Description describe(const Sample& sample, std::span<const Variable> variables, const VectorXd& c,
                      const VectorXd& target) {
   Description result;
   result.weights = signed_weights(sample, variables, c);
+  result.df = degrees_of_freedom(sample, variables, c);
   result.transformations = result.originals = VectorXd::Zero(c.size());
   result.correlations.resize(variables.size());
   const std::unique_ptr<Residual> residual = sum_of_terms(sample, target);
@@ -57,7 +70,6 @@ Description describe(const Sample& sample, std::span<const Variable> variables, 
     products.resize(own.size());
     residual->products(term, products.data());
     result.correlations[v] = spread > 0 ? transformation.dot(products) / spread : 0;
-    result.df.push_back(weight != 0 ? degrees_of_freedom(own, shape, &c[offset]) : 0);
     result.most_df.push_back(degrees_of_freedom(own, shape, nullptr));
   }
   return result;

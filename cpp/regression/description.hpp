@@ -9,6 +9,10 @@ namespace nostra {
 VectorXd signed_weights(const Sample& sample, std::span<const Variable> variables,
                         const VectorXd& c);
 
+// Each term's free parameters, after ties. One that vanishes has none.
+std::vector<Index> degrees_of_freedom(const Sample& sample, std::span<const Variable> variables,
+                                      const VectorXd& c);
+
 struct Description {
   VectorXd weights;
   // Coefficients of variance 1. Where a term vanishes, an ordered variable's is its line.

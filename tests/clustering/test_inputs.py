@@ -196,3 +196,19 @@ def test_the_refusal_respects_a_cap_on_memory():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "ValueError: COSA on" in result.stderr
+
+
+def test_rare_flags_that_take_the_weight_are_named():
+    random = np.random.default_rng(0)
+    flags = pd.DataFrame(random.random((40, 40)) < 0.1).add_prefix("flag")
+    X = pd.DataFrame(random.normal(size=(40, 600))).join(flags)
+    with pytest.warns(DataWarning, match="of the weight: 'flag0'"):
+        COSA().fit(X)
+
+
+def test_importance_warns_of_codes_for_missing_and_row_numbers():
+    rating = np.r_[np.arange(29) % 4, 99]
+    with pytest.warns(DataWarning, match="'rating'.*99"):
+        attribute_importance(pd.DataFrame({"rating": rating}), range(10))
+    with pytest.warns(DataWarning, match="'row' counts the rows"):
+        attribute_importance(pd.DataFrame({"row": np.arange(30)}), range(10))

@@ -1,6 +1,7 @@
 """Are the groups real? The null tables, `cluster_test` and n_clusters="auto"."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import to_tree
@@ -13,10 +14,10 @@ from nostra.clustering.tree import Cohesion, Tree
 from nostra.datasets.planted import make_planted_groups
 
 
-def groupless(seed, n_factors, shape=(24, 60)):
+def groupless(seed, n_factors, shape=(24, 60), strength=1):
     random = np.random.default_rng(seed)
     factors = random.normal(size=(shape[0], n_factors)) @ random.normal(size=(n_factors, shape[1]))
-    return factors + random.normal(size=shape)
+    return strength * factors + random.normal(size=shape)
 
 
 def score(distances, members):
@@ -26,13 +27,13 @@ def score(distances, members):
 
 
 @pytest.mark.parametrize("shape", [(150, 8), (60, 80)])
-def test_null_tables_keep_values_missing_cells_and_correlations_but_not_rows(shape):
+def test_null_tables_keep_values_and_correlations_but_not_rows(shape):
     X = np.exp(groupless(0, 2, shape))
     X[3, 0] = np.nan
     random = np.random.default_rng(0)
-    drawn = Rotation(X, random).draw(random)
+    drawn = Rotation(X, np.zeros(shape[1], dtype=bool), random).draw(random)
     assert_array_equal(np.sort(drawn, axis=0), np.sort(X, axis=0))
-    assert_array_equal(np.isnan(drawn), np.isnan(X))
+    assert_array_equal(np.isnan(drawn).sum(axis=0), np.isnan(X).sum(axis=0))
     assert abs(spearmanr(drawn[:, 1:])[0] - spearmanr(X[:, 1:])[0]).mean() < 0.06
     assert abs(spearmanr(drawn[:, 1], X[:, 1])[0]) < 0.4
 
@@ -55,13 +56,48 @@ def test_auto_finds_planted_groups_and_labels_the_background():
     assert (model.labels_[labels == -1] == -1).mean() > 0.9
 
 
-@pytest.mark.filterwarnings("ignore:The groups mostly follow")
-@pytest.mark.parametrize("n_factors", [0, 1, 3])
-def test_auto_seldom_finds_groups_where_there_are_none(n_factors):
-    models = [COSA("auto", random_state=k).fit(groupless(k + 99, n_factors)) for k in range(40)]
-    assert (
-        sum(model.n_clusters_ > 0 for model in models) <= 5
-    )  # a rate of 5% exceeds this 1 time in 70
+@pytest.mark.parametrize("sizes", [(35, 15), (30, 10), (70, 30)])
+def test_auto_keeps_a_small_group_beside_a_large_one(sizes):
+    random = np.random.default_rng(0)
+    X, labels = random.normal(size=(100, 500)), np.repeat([0, 1, -1], [*sizes, 100 - sum(sizes)])
+    for group, shift in enumerate([1.5, -1.5]):
+        X[labels == group, 30 * group : 30 * group + 30] = random.normal(
+            shift, 0.2, (sizes[group], 30)
+        )
+    assert adjusted_rand_score(labels, COSA("auto").fit(X).labels_) >= 0.9
+
+
+def answers(seed, words):
+    return pd.DataFrame(np.array(words)[np.digitize(groupless(seed, 1, (40, 60)), [-0.6, 0.6])])
+
+
+def censored(seed):
+    X = groupless(seed, 1, (40, 100))
+    return np.where(np.quantile(X, 0.2, axis=0) < X, X, np.nan)
+
+
+GROUPLESS = {
+    "independent": lambda seed: groupless(seed, 0),
+    "one factor": lambda seed: groupless(seed, 1),
+    "three factors": lambda seed: groupless(seed, 3),
+    "a dominant factor": lambda seed: groupless(seed, 1, (40, 100), strength=4),
+    "a detection limit": censored,
+    "answers in words": lambda seed: answers(seed, ["low", "medium", "high"]),
+}
+
+
+@pytest.mark.filterwarnings("ignore:The groups mostly follow", "ignore:Left out")
+@pytest.mark.parametrize("kind", GROUPLESS)
+def test_auto_seldom_finds_groups_where_there_are_none(kind):
+    models = [COSA("auto", random_state=k).fit(GROUPLESS[kind](k + 99)) for k in range(40)]
+    found = sum(model.n_clusters_ > 0 for model in models)
+    assert found <= 5  # a rate of 5% exceeds this 1 time in 70
+
+
+def test_p_values_do_not_depend_on_how_categories_are_spelled():
+    tables = [answers(0, words) for words in (["a", "b", "c"], ["low", "medium", "high"])]
+    first, second = (cluster_test(COSA(4).fit(X), X, n_null=19) for X in tables)
+    assert_allclose(first, second)
 
 
 def test_no_groups_is_an_answer_that_every_call_accepts():

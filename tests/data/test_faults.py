@@ -227,3 +227,13 @@ def test_files_as_people_save_them_never_give_a_silently_different_fit(text, mes
     table = pd.read_csv(io.StringIO(text))
     with pytest.raises((ValueError, DataWarning), match=message):
         OptimalScalingRegressor().fit(table.drop(columns="y"), table["y"])
+
+
+def test_whole_weights_do_not_hide_an_identifier():
+    with pytest.raises(ValueError, match=r"'id'.*identifier"):
+        OptimalScalingRegressor().fit(X.assign(id=[f"r{i}" for i in X.index]), Y, np.full(200, 900))
+
+
+def test_a_row_counter_is_noticed_when_some_rows_are_left_out():
+    with pytest.warns(DataWarning, match="'row' counts the rows"):
+        OptimalScalingRegressor().fit(X.assign(row=X.index), Y, X.index % 3)

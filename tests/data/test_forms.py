@@ -198,3 +198,13 @@ def test_a_monotone_curve_never_falls_between_or_beyond_the_data(seed, level, pr
     model = OptimalScalingRegressor(level).fit(table, y)
     grid = np.linspace(table.min() - 5, table.max() + 5, 3000)
     assert np.diff(model.transform(np.c_[grid, grid]), axis=0).min() > -1e-12
+
+
+def test_nulls_inside_an_arrow_dictionary_and_very_wide_integers_are_read():
+    text = pa.array(X["region"])
+    expected = OptimalScalingRegressor().fit(X[["region"]], Y).r2_
+    encoded = pa.table({"region": text.dictionary_encode(null_encoding="encode")})
+    assert OptimalScalingRegressor().fit(encoded, Y).r2_ == pytest.approx(expected)
+    ratings = pl.from_pandas(X[["rating"]])
+    wide, plain = (OptimalScalingRegressor().fit(t, Y) for t in (ratings.cast(pl.Int128), ratings))
+    assert wide.r2_ == pytest.approx(plain.r2_)

@@ -68,8 +68,8 @@ def test_any_partitioning_equals_the_fit_in_memory(estimator):
     assert_same_fit(found, estimator, table)
 
 
-@pytest.mark.parametrize("unit", [1, 0.37])
-@pytest.mark.parametrize("estimator", [ESTIMATORS[0], ESTIMATORS[4]], ids=range(2))
+@pytest.mark.parametrize("unit", [1, 1e-4])
+@pytest.mark.parametrize("estimator", [ESTIMATORS[0], ESTIMATORS[4], ESTIMATORS[6]], ids=range(3))
 def test_weights_as_a_column_or_a_series(estimator, unit):
     table = awkward_table()
     weights = unit * np.random.default_rng(0).integers(0, 4, len(table))
@@ -134,7 +134,7 @@ def test_a_bad_value_in_one_partition_gives_the_usual_error(name, value, message
 
 
 def test_refusals_say_what_to_change():
-    table = pd.DataFrame({"code": np.arange(20_000), "y": np.arange(20_000) % 7})
+    table = pd.DataFrame({"code": 3 * np.arange(20_000), "y": np.arange(20_000) % 7})
     frame = dd.from_pandas(table, npartitions=2)
     with pytest.raises(ValueError, match=r"Bin the finest.*'code'"):
         distributed.fit(nostra.OptimalScalingRegressor("ordinal"), frame, "y")

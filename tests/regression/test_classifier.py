@@ -67,3 +67,19 @@ def test_an_ordinal_outcome_has_the_one_monotone_score_of_regression():
     assert model.r2_ == pytest.approx([OptimalScalingRegressor(response=level).fit(X, labels).r2_])
     peer = LinearDiscriminantAnalysis().fit(model.transform(X), labels)
     assert_allclose(model.predict_proba(X), peer.predict_proba(model.transform(X)), atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_nominal_predictor_that_determines_the_class_predicts_it(seed):
+    classes = np.random.default_rng(seed).choice(list("abcd"), 200)
+    X = pd.DataFrame({"copy": classes})
+    assert OptimalScalingClassifier().fit(X, classes).score(X, classes) == 1
+
+
+def test_score_reads_y_as_fit_does():
+    X, y = survey()
+    classes = pd.qcut(y, 4)
+    model = OptimalScalingClassifier().fit(X, classes)
+    assert model.score(X, classes) == np.mean(model.predict(X) == classes.astype(str))
+    with pytest.raises(ValueError, match="another order"):
+        model.score(X, classes[::-1])

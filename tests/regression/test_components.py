@@ -14,6 +14,7 @@ from nostra import (
     Ordinal,
     Spline,
 )
+from nostra.data.columns import Numbers
 from nostra.regression.notation import parse
 from oracles import bspline_basis, correlated, survey, sweeps
 
@@ -158,3 +159,12 @@ def test_any_text_is_a_schedule_or_a_located_error(parts):
         assert str(error).endswith("^")
     else:
         assert len(components) > "".join(parts).count("),")
+
+
+@pytest.mark.parametrize("notation", ["ord(1)", "lin, nom(2)", "ord(1), nom(4)"])
+def test_a_formula_equals_its_transformation_at_values_that_training_lacked(notation):
+    x = 2.0 * np.random.default_rng(0).integers(0, 6, (200, 1))
+    model = AdditiveComponentsRegressor(notation).fit(x, np.sin(x[:, 0]) + x[:, 0])
+    transformation, new = model.transformations_[0], np.arange(-2, 13, 0.5)
+    found = [eval(transformation.formula(), {"x": value}) for value in new.tolist()]
+    assert_allclose(found, transformation.on(Numbers("x", new)), atol=1e-12)

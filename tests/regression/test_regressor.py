@@ -277,3 +277,16 @@ def test_the_summary_counts_imputed_values_as_missing():
     X, y = survey(gaps=True)
     summary = OptimalScalingRegressor(missing="mode").fit(X, y).summary()
     assert_allclose(summary.terms["missing"], X.isna().mean())
+
+
+def test_a_scale_variable_stays_numeric_if_only_its_missing_code_has_a_label(tmp_path):
+    codes = pd.DataFrame({"age": np.r_[np.arange(20.0, 60), 99], "y": np.arange(41.0) % 7})
+    options = {"variable_value_labels": {"age": {99: "refused"}}, "missing_ranges": {"age": [99]}}
+    pyreadstat.write_sav(codes, tmp_path / "a.sav", variable_measure={"age": "scale"}, **options)
+    frame = pd.read_spss(tmp_path / "a.sav")
+    model = OptimalScalingRegressor(levels_from_spss(frame)).fit(frame[["age"]], frame["y"])
+    expected = OptimalScalingRegressor("numeric").fit(
+        codes[["age"]].replace(99, np.nan), codes["y"]
+    )
+    new = pd.DataFrame({"age": [20, 30.5, 70]})
+    assert_allclose(model.predict(new), expected.predict(new))

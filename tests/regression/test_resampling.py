@@ -7,10 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from nostra import (
     AdditiveComponentsRegressor,
     Component,
+    DataWarning,
     MonotoneSpline,
     OptimalScalingRegressor,
     Spline,
@@ -193,3 +195,36 @@ def test_term_tests_reject_about_five_percent_of_pure_noise(settings, clustered)
         )
     # The central 99% of a binomial count of 240 tests at 5%.
     assert 4 <= np.count_nonzero(np.array(p_values) <= 0.05) <= 21
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        OptimalScalingRegressor("ordinal", "ordinal"),
+        OptimalScalingRegressor("numeric", alpha=0.3, l1_ratio=0),
+    ],
+)
+def test_an_idle_predictor_that_correlates_with_a_real_one_is_seldom_significant(model):
+    rejections = 0
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        real, shifts = random.integers(0, 5, 200), random.integers(-1, 2, (2, 200))
+        X, y = np.c_[real, np.clip(real + shifts[0], 0, 4)], real + shifts[1]
+        p_values = term_tests(model, X, y, 19, random_state=seed)["p_value"]
+        assert p_values.iloc[0] == 0.05
+        rejections += p_values.iloc[1] <= 0.05
+    assert rejections <= 10
+
+
+def test_the_bootstrap_warns_when_resamples_are_too_small_for_the_model():
+    X, y = survey(30)
+    with pytest.warns(DataWarning, match="barely determine"):
+        bootstrap(OptimalScalingRegressor(), X, y, 5)
+
+
+def test_compare_weights_the_last_step_of_a_pipeline_and_takes_a_generator():
+    random = np.random.default_rng(0)
+    X, y, weights = random.random((60, 2)), random.random(60), random.integers(1, 4, 60)
+    models = {"plain": Ridge(), "piped": make_pipeline("passthrough", Ridge())}
+    table = compare(X, y, models, 5, random_state=random, sample_weight=weights)
+    assert_allclose(table.loc["plain"], table.loc["piped"])

@@ -65,6 +65,21 @@ def warn_of_suspect_numbers(matrix: np.ndarray, summary: Summary, encoding: Enco
         suspects.warn_of_missing_codes(names[j], distinct[~np.isnan(distinct)])
 
 
+def warn_of_sparse_weight(weights: np.ndarray, summary: Summary, encoding: Encoding) -> None:
+    """Warn if many attributes that are nearly always one value took most of the weight."""
+    is_sparse = np.where(encoding.categorical, summary.impurity < 0.375, summary.quartiles_tie)
+    shares = weights.mean(axis=0)
+    positions = np.flatnonzero(is_sparse & (shares > 0))
+    share, fair_share = shares[positions].sum(), len(positions) / np.count_nonzero(shares)
+    if len(positions) >= 20 and share > max(0.25, 3 * fair_share):
+        names = [encoding.header.names[j] for j in positions]
+        suspects.warn(
+            f"{len(names):,} attributes that are nearly always one value took {share:.0%} of the "
+            f"weight: {some(names)}. Any group is tight on those. Drop them, or give each its "
+            "rare value as a target."
+        )
+
+
 def warn_of_row_totals(values: np.ndarray, attributes: Attributes, labels: np.ndarray) -> None:
     """Warn if the groups differ mostly by one shift of all the standardised numbers.
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nostra._core import cosa as core
+from nostra.clustering.checks import warn_of_suspect_numbers
 from nostra.clustering.encoding import Encoding
 from nostra.clustering.summary import Summary, column_blocks, quantile, run_starts, sorted_midranks
 from nostra.data.table import Table
@@ -34,6 +35,7 @@ class SortedColumns:
             self.values[block] = np.take_along_axis(rows, self.objects[block], axis=1)
             self.ranks[block] = sorted_midranks(self.values[block])
         summary = Summary.of_sorted(self.values, self.encoding.categorical)
+        warn_of_suspect_numbers(matrix, summary, self.encoding)
         self.sparse = summary.quartiles_tie
         ranges = quantile(self.values, 0.75) - quantile(self.values, 0.25)
         self.ranges = np.where(ranges > 0, ranges, summary.width)

@@ -140,6 +140,8 @@ class COSA(ClusterMixin, BaseEstimator):
         linkage_matrix = link(distances, self.linkage)
         labels = self._cut(self.n_clusters, self.linkage, linkage_matrix, distances, method, matrix)
         checks.warn_of_row_totals(values, attributes, labels)
+        if not self.keep_sparse:
+            checks.warn_of_sparse_weight(weights, summary, encoding)
         np.copyto(values, matrix)  # the model keeps its own copy of the table, in memory at hand
 
         # Only now does the estimator change, so a failure above leaves it as it was.

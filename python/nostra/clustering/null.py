@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nostra.clustering.attributes import CATEGORICAL
 from nostra.clustering.method import Method, memory_needed
 from nostra.clustering.rotation import Rotation
 from nostra.clustering.tree import Cohesion, Tree, link
@@ -40,7 +41,7 @@ def draw_nulls(
         "Test a sample of the objects.",
     )
     generator = random_generator(random_state)
-    rotation = Rotation(matrix, generator)
+    rotation = Rotation(matrix, method.attributes.kinds == CATEGORICAL, generator)
     seeds = generator.integers(2**63, size=n_null)
 
     def cluster(seed: int) -> Draw:
@@ -76,7 +77,14 @@ def significant_nodes(
                 return np.empty(0, dtype=int)
     nodes = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > highest[0])]
     # Beside real groups the background scores too, just by being far from them. So a node must
-    # also be clearly tighter than tables without groups, or nearly as tight as the tightest node.
+    # also be clearly tighter than tables without groups, or comparable to the tightest node.
     tightness = cohesion.scores(against=float(np.mean(means)))[nodes]
-    tightest = tightness.max()
-    return nodes[tightness >= min(1.25 * highest[0], tightest - 0.2 * abs(tightest))]
+    closeness = tightness / np.sqrt(cohesion.sizes[nodes])  # 1 - within / the tables' mean
+    is_comparable = _near_best(tightness, tightness) & _near_best(closeness, tightness)
+    return nodes[(tightness >= 1.25 * highest[0]) | is_comparable]
+
+
+def _near_best(values: np.ndarray, tightness: np.ndarray) -> np.ndarray:
+    """At least half the value of the tightest node. Backgrounds reach about a third of it."""
+    best = values[tightness.argmax()]
+    return values >= best - abs(best) / 2

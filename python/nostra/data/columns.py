@@ -107,7 +107,7 @@ def read_column(values: Any, name: Hashable) -> Column:
     if isinstance(dtype, pd.PeriodDtype):
         return read_column(values.dt.to_timestamp(), name)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
-        return read_column(values.array.__arrow_array__().to_pandas(), name)
+        return read_column(nw.from_native(values.array.__arrow_array__(), series_only=True), name)
     if dtype == np.bool_:
         return Labels(name, np.asarray(values).astype(np.int8), [False, True])
     return _read_objects(values, name)
@@ -152,7 +152,9 @@ def _read_narwhals(series: nw.Series[Any], name: Hashable) -> Column:
         raise TypeError(f"Column {name!r} holds {dtype}. Give each value a column of its own.")
     is_dictionary = hasattr(getattr(series.to_native(), "type", None), "ordered")
     if is_dictionary:  # Arrow's chunks may each have their own dictionary
-        return read_column(series.to_native().to_pandas(), name)
+        return read_column(_without_null_entries(series.to_native()).to_pandas(), name)
+    if dtype in (nw.Int128, nw.UInt128):
+        return read_column(pd.Series(series.to_list()), name)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         is_enum = dtype == nw.Enum
         known = dtype.categories if isinstance(dtype, nw.Enum) else series.drop_nulls().unique()
@@ -168,6 +170,12 @@ def _read_narwhals(series: nw.Series[Any], name: Hashable) -> Column:
         positions = narrow_codes(codes.fill_null(-1).to_numpy(), len(labels))
         return Labels(name, positions, labels, ordered=is_enum, declared=dtype != nw.String)
     return read_column(series.to_numpy(), name)
+
+
+def _without_null_entries(chunked: Any) -> Any:
+    """An Arrow dictionary may list null among its values, which a categorical cannot."""
+    has_null = any(chunk.dictionary.null_count for chunk in chunked.chunks)
+    return chunked.cast(chunked.type.value_type) if has_null else chunked
 
 
 def _seconds(values: Any, *, is_duration: bool) -> np.ndarray:

@@ -27,6 +27,7 @@ class Summary:
     labels: list[Any] | None = None
     ordered: bool = True
     declared: bool = False
+    n_rows: int = 0  # of a column of labels, whatever their weights
 
     @property
     def present(self) -> float:
@@ -90,24 +91,47 @@ def summarise(
     weights: np.ndarray | None,
 ) -> list[Summary]:
     """Summarise columns in one go. None for a column's probabilities asks for every value."""
+    found = {
+        j: _by_sorting(column)
+        for j, column in enumerate(columns)
+        if probabilities[j] is None and weights is None and _has_many_values(column)
+    }
+    if rest := [j for j in range(len(columns)) if j not in found]:
+        asked = [probabilities[j] for j in rest]
+        found.update(zip(rest, _in_core([columns[j] for j in rest], asked, weights), strict=True))
+    return [found[j] for j in range(len(columns))]
+
+
+def _in_core(
+    columns: Sequence[Column],
+    probabilities: Sequence[Sequence[float] | None],
+    weights: np.ndarray | None,
+) -> list[Summary]:
     arrays = [c.codes if isinstance(c, Labels) else c.values for c in columns]
     sizes = [len(c.categories) if isinstance(c, Labels) else -1 for c in columns]
-    # Where many values must all be kept, NumPy's vectorised sort is several times the faster.
-    use_numpy = weights is None and len(arrays[0]) > 10_000
-    asked = [() if wanted is None and use_numpy else wanted for wanted in probabilities]
-    results = _core.summarise(arrays, sizes, asked, weights)
-    for j, (_, _, missing, complete) in enumerate(results):
-        if not complete and probabilities[j] is None:
-            results[j] = (*_count_values(arrays[j], int(missing)), missing, True)
+    results = _core.summarise(arrays, sizes, probabilities, weights)
     return [
-        Summary(c.name, *result, c.categories, c.ordered, c.declared)
+        Summary(c.name, *result, c.categories, c.ordered, c.declared, len(c))
         if isinstance(c, Labels)
         else Summary(c.name, *result)
         for c, result in zip(columns, results, strict=True)
     ]
 
 
-def _count_values(array: np.ndarray, n_missing: int) -> tuple[np.ndarray, np.ndarray]:
-    ordered = np.sort(array)[: len(array) - n_missing].astype(np.float64, copy=False)
-    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    return ordered[starts[:-1]], np.diff(starts).astype(np.float64)
+def _has_many_values(column: Column) -> bool:
+    if isinstance(column, Labels) or len(column) <= 10_000:
+        return False
+    return len(set(column.values[:: len(column) // 1000].tolist())) > 400
+
+
+def _by_sorting(column: Column) -> Summary:
+    """Where many values must all be kept, NumPy's vectorised sort is several times the faster."""
+    ordered = np.sort(column.as_numbers().values).astype(np.float64, copy=False)
+    present = ordered[: ordered.searchsorted(np.nan)]
+    is_first = np.ones(len(present), dtype=bool)
+    np.not_equal(present[1:], present[:-1], out=is_first[1:])
+    missing = float(len(ordered) - len(present))
+    if is_first.all():
+        return Summary(column.name, present, np.ones(len(present)), missing)
+    counts = np.diff(np.flatnonzero(is_first), append=len(present)).astype(np.float64)
+    return Summary(column.name, present[is_first], counts, missing)

@@ -108,10 +108,11 @@ def warn_of_missing_codes(name: Hashable, distinct: np.ndarray) -> None:
 
 
 def warn_of_row_counter(name: Hashable, values: np.ndarray, low: float, high: float) -> None:
-    """Warn of a column that numbers the rows from 0 or 1. `low` and `high` are its extremes."""
+    """Warn of a column that numbers the rows from 0 or 1. `low` and `high` span the rows in use."""
     n = len(values)
-    could_count = n >= 20 and low in (0, 1) and high - low == n - 1
-    if could_count and np.array_equal(np.sort(values), np.arange(low, high + 1)):
+    if n < 20 or not (0 <= low < high - n / 2 and high <= n):
+        return
+    if (start := values.min()) in (0, 1) and np.array_equal(np.sort(values) - start, np.arange(n)):
         warn(f"Column {name!r} counts the rows. If it is a row number, drop it.")
 
 

@@ -38,6 +38,7 @@ class _Reader:
     target: Hashable
     weights: Hashable | None
     missing: str
+    weight_factor: float = 1.0  # brings weights that are not counts to mean 1
 
     def __call__(self, partition: pd.DataFrame) -> TableSource | None:
         if len(partition) == 0:
@@ -45,6 +46,7 @@ class _Reader:
         table = read_table(partition, self.header)
         columns = [*table.columns, read_response(partition[self.target], table)]
         weights = None if self.weights is None else read_weights(partition[self.weights], table)
+        weights = None if weights is None else self.weight_factor * weights
         source = TableSource.of(self.header, columns, weights, None, self.missing)
         return source if source.n_rows else None
 
@@ -101,9 +103,14 @@ class DaskSource(Source):
         if self.survey.has_counts:
             return summaries
         factor = n_rows / summaries[-1].present
+        self._read = replace(self._read, weight_factor=factor)
         return [
             replace(s, weights=s.weights * factor, missing=s.missing * factor) for s in summaries
         ]
+
+    def _numbers(self, column: int) -> np.ndarray | None:
+        values = self.survey.summaries[column].values
+        return values if len(values) == sum(self.survey.sizes) else None
 
     def _problem(self, plan: Plan) -> "DaskProblem":
         return DaskProblem(self, plan)

@@ -19,13 +19,12 @@ _KEPT_EXTREMES = 64
 
 
 def thinned(summary: Summary) -> Summary:
-    if summary.labels is not None or len(summary.values) <= (
-        EXACT_VALUES if summary.complete else KEPT_VALUES
-    ):
+    if len(summary.values) <= (EXACT_VALUES if summary.complete else KEPT_VALUES):
         return summary
     ends = summary.weights.cumsum()
     kept = ends[:-1].searchsorted(np.linspace(0, ends[-1], KEPT_VALUES + 1))
-    kept = np.unique(np.append(kept, len(ends) - 1))
+    kept = np.append(kept, len(ends) - 1)
+    kept = kept[np.diff(kept, prepend=-1) > 0]
     weights = np.diff(ends[kept], prepend=0)
     return replace(summary, values=summary.values[kept], weights=weights, complete=False)
 
@@ -55,9 +54,9 @@ def merge_summaries(parts: Sequence[Summary]) -> Summary:
         labels = list(counts) if list(counts) == labelled[0].labels else sorted(counts, key=str)
     declared = all(part.declared for part in labelled)
     weights = np.array([counts[label] for label in labels])
-    return Summary(
-        parts[0].name, np.empty(0), weights, missing, complete, labels, ordered, declared
-    )
+    n_rows = sum(part.n_rows for part in labelled)
+    kind = labels, ordered, declared, n_rows
+    return Summary(parts[0].name, np.empty(0), weights, missing, complete, *kind)
 
 
 def _merge_orders(parts: Sequence[Summary], labels: dict[Any, float]) -> list[Any]:

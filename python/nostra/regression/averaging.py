@@ -1,12 +1,14 @@
 """The average of many fitted models, which is itself one additive model."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from nostra.regression.calibration import calibration_curve, summarise_scores
-from nostra.regression.curves import Curve, add_curves
+from nostra.regression.curves import Curve, add_curves, curve_on
+from nostra.regression.levels import MonotoneSpline, Ordinal
 from nostra.regression.model import AdditiveModel, Response, split_sum
 from nostra.regression.solution import marginals_of
 from nostra.regression.source import TableProblem
@@ -75,11 +77,35 @@ class ModelSum:
     def _centred(self, column: int, like: Transformation) -> _Centred:
         """The members' mean curve for a column, less its mean over the rows."""
         total = replace(like, curves=add_curves(self._curves[column]))
+        if total.curves and isinstance(like.level, Ordinal | MonotoneSpline):
+            total = self._monotone(column, total)
         function = total.scaled(1 / len(self._offsets))
         values = function.on(self._source.columns[column])
         mean = self._mean(values)
         curves = [curve.shifted(-mean) for curve in function.curves[:1]] + function.curves[1:]
         return _Centred(replace(function, curves=curves), values - mean, mean)
+
+    def _monotone(self, column: int, total: Transformation) -> Transformation:
+        """Where some members rise and others fall, their sum may do both. Take the multiple of
+        the rising or of the falling members' sum that comes nearest to it."""
+        grid, own = total.grid(), self._source.columns[column]
+        rises = [np.diff(curve_on(curve, grid)).sum() for curve in self._curves[column]]
+        if min(rises) > -1e-12 or max(rises) < 1e-12:
+            return total
+        present = ~own.is_missing()
+        weights = present if self._source.weights is None else present * self._source.weights
+        target, fits = total.on(own), []
+        for sign in (1, -1):
+            members = compress(self._curves[column], sign * np.array(rises) > 0)
+            side = replace(total, curves=add_curves(members))
+            values = side.on(own)
+            (variance, covariance), _ = np.cov(values, target, aweights=weights, bias=True)
+            slope = max(covariance, 0) / (variance or 1.0)
+            shift = np.average(target - slope * values, weights=weights)
+            fits.append((slope * covariance, side.scaled(slope).curves, float(shift)))
+        _, (first, *rest), shift = max(fits, key=lambda fit: fit[0])
+        missing = total.missing - sum(curve.missing for curve in rest)
+        return replace(total, curves=[replace(first.shifted(shift), missing=missing), *rest])
 
     def _response(
         self, transformation: Transformation, center: float, unit: float, scores: np.ndarray

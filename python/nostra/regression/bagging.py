@@ -23,13 +23,17 @@ from nostra.regression.resampling import (
     for_resampling,
     map_seeded,
 )
-from nostra.regression.solution import lines_of, mean_and_unit, warn_unconverged
+from nostra.regression.solution import lines_of, mean_and_unit, warn_if_saturated, warn_unconverged
 from nostra.regression.source import TableProblem
 from nostra.regression.transformation import ByColumn
 from nostra.resources import check_memory, threads
 
 # Predictors cluster while their average absolute correlation is at least this.
 _CLUSTER_CORRELATION = 0.7
+
+# A sample that barely determines its model can predict the other rows absurdly, and one such model
+# ruins an average. So it is drawn again if its predictions spread this many times as far as y.
+_WILD, _MOST_DRAWS = 2.0, 20
 
 
 class _Member(NamedTuple):
@@ -40,12 +44,17 @@ class _Member(NamedTuple):
     response: Curve
     offset: float
     scores: np.ndarray  # in every row
+    spread: float  # of the scores
     on_grids: np.ndarray
     converged: bool
+    free_df: int
 
 
 class BaggedScalingRegressor(AdditiveRegressor):
     """The average of models fitted to bootstrap samples, which is itself one additive model.
+
+    A sample whose model predicts with over twice the spread of y is drawn again. A monotone level
+    holds for the average too.
 
     Parameters
     ----------
@@ -117,21 +126,32 @@ class BaggedScalingRegressor(AdditiveRegressor):
         count = self._predictor_count(plan.n_predictors)
         clusters = _clusters(problem, sample, count) if self.sampling == "correlation" else None
 
-        def fit_member(random: np.random.Generator) -> _Member:
-            draw = draw_bootstrap(source, random)
+        wild = _WILD  # a transformed response has variance 1
+        if plan.has_numeric_response:
+            wild *= _spread(source.columns[-1].as_numbers().values, source.weights)
+
+        def choose_predictors(random: np.random.Generator) -> list[int]:
             if clusters is None:
-                chosen = random.permutation(plan.n_predictors)[:count].tolist()
-            else:
-                chosen = [int(random.choice(cluster)) for cluster in clusters]
-            return _fit_member(estimator, problem, draw, sorted(chosen), grids)
+                return sorted(random.permutation(plan.n_predictors)[:count].tolist())
+            return sorted(int(random.choice(cluster)) for cluster in clusters)
+
+        def fit_member(random: np.random.Generator) -> _Member:
+            tries: list[_Member] = []
+            while not tries or (tries[-1].spread > wild and len(tries) < _MOST_DRAWS):
+                draw = draw_bootstrap(source, random)
+                tries.append(
+                    _fit_member(estimator, problem, draw, choose_predictors(random), grids)
+                )
+            return min(tries, key=lambda member: member.spread)
 
         total, out_of_bag = ModelSum(problem), OutOfBag(source)
-        on_grids, converged = [], True
+        on_grids, converged, free_df = [], True, 0
         for member in map_seeded(fit_member, self.n_estimators, self.random_state, "Models"):
             total.add(member.offset, member.curves, member.response)
             out_of_bag.add(member.draw, member.scores)
             on_grids.append(member.on_grids)
-            converged &= member.converged
+            converged, free_df = converged and member.converged, max(free_df, member.free_df)
+        warn_if_saturated(free_df, plan.n_samples)
         if not converged:
             warn_unconverged("A bagged model")
 
@@ -155,6 +175,11 @@ class BaggedScalingRegressor(AdditiveRegressor):
         return max(1, int(share * available))
 
 
+def _spread(values: np.ndarray, weights: np.ndarray | None) -> float:
+    centred = values - np.average(values, weights=weights)
+    return float(np.average(centred**2, weights=weights) ** 0.5)
+
+
 def _fit_member(
     estimator: SolvedRegressor, problem: TableProblem, draw: Draw, chosen: list[int], grids: Grids
 ) -> _Member:
@@ -166,7 +191,9 @@ def _fit_member(
     offset = mean_and_unit(response)[0] if plan.has_numeric_response else 0.0
     scores = offset + solution.unit * sum_curves(solution.predictor_curves(), part.arrays)
     response_curve, on_grids = plan.terms[-1].curve(response), grids.values(curves)
-    return _Member(draw, curves, response_curve, offset, scores, on_grids, solution.converged)
+    spread = _spread(scores, problem.weights)
+    state = solution.converged, solution.free_df()
+    return _Member(draw, curves, response_curve, offset, scores, spread, on_grids, *state)
 
 
 def _clusters(problem: TableProblem, sample: core.Sample, most: int) -> list[np.ndarray]:

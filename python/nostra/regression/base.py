@@ -19,7 +19,7 @@ from nostra.regression.model import AdditiveModel, apply
 from nostra.regression.notation import Stage
 from nostra.regression.report import ModelSummary, summarise_model
 from nostra.regression.rules import response_rule
-from nostra.regression.solution import Solution, build_model, warn_unconverged
+from nostra.regression.solution import Solution, build_model, warn_if_saturated, warn_unconverged
 from nostra.regression.source import Problem, Source, TableSource
 from nostra.regression.transformation import ByColumn, Transformation
 from nostra.resources import threads
@@ -170,9 +170,6 @@ class SolvedRegressor(AdditiveRegressor, ABC):
     @abstractmethod
     def _solve(self, problem: Problem) -> Solution: ...
 
-    def _inspect(self, model: AdditiveModel) -> None:
-        """Warn of anything wrong with the new model."""
-
     def _prepare(self, source: Source) -> Any:
         return source.prepare(
             self._stages(source.header), response_rule(self.response), self.missing
@@ -188,7 +185,7 @@ class SolvedRegressor(AdditiveRegressor, ABC):
         model = build_model(source.header, problem, solution)
         if not solution.converged:
             warn_unconverged()
-        self._inspect(model)
+        warn_if_saturated(solution.free_df(), model.n_samples)
         self.__dict__.update(solution.attributes, model_=model)  # at once: no half-fitted model
         return self
 

@@ -94,6 +94,7 @@ class AdditiveComponentsRegressorCV(ComponentsMixin, SolvedRegressor):
         fit = boosted.fit
         used = [m for m, c in enumerate(fit.components) if np.abs(c).max() > 1e-12] or [0]
         components = [(plan.components[0], fit.components[m]) for m in used]
-        solution = Solution(plan, whole, fit.response, components, [fit.losses[m] for m in used])
+        losses = [fit.losses[m] for m in used]
+        solution = Solution(plan, whole, fit.response, components, losses, regularised=True)
         solution.attributes.update(cv_error_=boosted.error * solution.unit**2, n_iter_=fit.sweeps)
         return solution

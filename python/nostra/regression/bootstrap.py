@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from nostra.data.suspects import warn
 from nostra.parameters import check_integer, check_number
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.levels import Nominal
@@ -99,7 +100,8 @@ def bootstrap(
     Parameters
     ----------
     model : estimator
-        Its settings are used; it need not be fitted. Levels and interior knots stay as on all rows.
+        Its settings are used and, if it is fitted, only its columns of X. Levels and interior knots
+        stay as on all the rows.
     confidence : float
         The coverage of the intervals and pointwise bands.
     groups : array, optional
@@ -113,6 +115,7 @@ def bootstrap(
         problem: TableProblem = model._prepare(source)
         whole = model._solve(problem)
         fitted = build_model(source.header, problem, whole)
+        _warn_if_too_few_rows(whole.free_df() + 1, fitted.n_samples)
         grids = Grids(fitted.transformations, n_resamples)
 
         def refit(random: np.random.Generator) -> _Resample:
@@ -143,6 +146,15 @@ def bootstrap(
         out_of_bag.mean(out_of_bag.averages()),
         confidence,
     )
+
+
+def _warn_if_too_few_rows(n_parameters: int, n_samples: float) -> None:
+    if 2 * n_parameters > n_samples:
+        warn(
+            f"A resample holds about {0.632 * n_samples:,.0f} distinct rows, which can barely "
+            f"determine {n_parameters:,} free parameters, so the errors will be huge. Use fewer "
+            "predictors, simpler levels or a penalty."
+        )
 
 
 def _signs(terms: np.ndarray, transformation: Transformation) -> np.ndarray:

@@ -8,17 +8,24 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, TransformerMixin
 
+from nostra.data.categories import Categories
 from nostra.data.columns import Numbers
 from nostra.data.table import Header
+from nostra.data.vectors import read_response, read_weights, refuse_missing
 from nostra.parameters import check_integer
 from nostra.regression.base import TableEstimator
 from nostra.regression.levels import Nominal, Ordinal, as_level
 from nostra.regression.model import apply, label_array
 from nostra.regression.notation import Stage
-from nostra.regression.regressor import check_solver, warn_if_saturated
+from nostra.regression.regressor import check_solver
 from nostra.regression.rules import response_rule, rules_for
 from nostra.regression.scoring import ClassScorer, Scoring
-from nostra.regression.solution import marginals_of, transformations_of, warn_unconverged
+from nostra.regression.solution import (
+    marginals_of,
+    transformations_of,
+    warn_if_saturated,
+    warn_unconverged,
+)
 from nostra.regression.source import TableProblem
 from nostra.regression.terms import StepTerm
 from nostra.regression.transformation import Transformation
@@ -141,8 +148,8 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
             scoring = scorer.alternate(dimensions, self.tol, self.max_iter)
         if not scoring.converged:
             warn_unconverged()
-        c = scoring.transformations
-        warn_if_saturated(sum(scorer.sample.describe(scorer.variables, c, c).df), plan.n_samples)
+        df = sum(scorer.sample.df(scorer.variables, scoring.transformations))
+        warn_if_saturated(df, plan.n_samples)
         return scorer, scoring
 
     def transform(self, X: Any) -> np.ndarray:
@@ -175,6 +182,15 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithms of `predict_proba`."""
         return log_softmax(self._log_odds(X), axis=1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted correctly."""
+        table = self._read(X)
+        actual = read_response(y, table).as_labels()
+        refuse_missing(actual, "y")
+        places = Categories(self._fitted.classes).codes_of(actual.categories)
+        is_right = places[actual.codes] == self._log_odds(table).argmax(axis=1)
+        return float(np.average(is_right, weights=read_weights(sample_weight, table)))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that `transform` returns."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public, in spite of its name
 from sklearn.utils.validation import has_fit_parameter
 
@@ -71,6 +72,8 @@ def compare(
     if cv is None:
         total = check_integer("n_splits", n_splits, 1)
         splitter = ShuffleSplit if groups is None else GroupShuffleSplit
+        if isinstance(random_state, np.random.Generator):  # which scikit-learn does not take
+            random_state = draw_seed(random_state)
         cv = splitter(n_splits, test_size=test_size, random_state=random_state)
     results = map_in_threads(
         lambda split: [pair for scorer in scorers for pair in scorer(split)],
@@ -123,6 +126,13 @@ def _notation_scorer(models: list[Any], source: TableSource) -> Scorer:
     return score
 
 
+def _weights_parameter(model: Any) -> str:
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return f"{name}__{_weights_parameter(last)}"
+    return "sample_weight"
+
+
 def _estimator_scorer(model: Any, X: Any, y: np.ndarray, source: TableSource) -> Scorer:
     model = clone(model)
     if isinstance(model, AdditiveRegressor):
@@ -131,10 +141,11 @@ def _estimator_scorer(model: Any, X: Any, y: np.ndarray, source: TableSource) ->
         model.set_params(**dict.fromkeys(keys, "ignore"))
     positions = np.arange(len(y)) if source.kept is None else np.flatnonzero(source.kept)
     weights = source.weights
+    weights_name = "" if weights is None else _weights_parameter(model)
 
     def score(split: Split) -> list[tuple[float, float]]:
         tables = [_safe_indexing(X, positions[rows]) for rows in split]
-        options = {} if weights is None else {"sample_weight": weights[split.train]}
+        options = {} if weights is None else {weights_name: weights[split.train]}
         if source.groups and has_fit_parameter(model, "groups"):
             options["groups"] = source.groups.codes[split.train]
         fitted = clone(model).fit(tables[0], y[split.train], **options)

@@ -5,9 +5,8 @@ from typing import Any, Self
 from nostra.data.table import Header
 from nostra.parameters import check_number
 from nostra.regression.base import ComponentsMixin, SolvedRegressor
-from nostra.regression.model import AdditiveModel
 from nostra.regression.notation import Stage, stages_for
-from nostra.regression.regressor import check_solver, warn_if_saturated
+from nostra.regression.regressor import check_solver
 from nostra.regression.solution import Solution
 from nostra.regression.source import Problem
 
@@ -70,11 +69,4 @@ class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):
             tol=self.tol,
             max_iter=self.max_iter,
         )
-        return Solution.of(plan, sample, sample.fit(schedule))
-
-    def _inspect(self, model: AdditiveModel) -> None:
-        stages = self._stages(model.header)
-        pairs = zip(stages, model.components, strict=True)
-        converged = [int(c.df.sum()) for stage, c in pairs if stage.n_sweeps is None]
-        if converged and self.learning_rate == 1:
-            warn_if_saturated(max(converged), model.n_samples)
+        return Solution.of(plan, sample, sample.fit(schedule), regularised=self.learning_rate < 1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,16 @@ class Piecewise:
         table[:, 0] += amount
         return Piecewise(self.breaks, table, self.missing and self.missing + amount)
 
+    def formula(self) -> str:
+        breaks = self.breaks.tolist()
+        polynomials = list(map(_polynomial, [breaks[0], *breaks], self.table.tolist()))
+        clauses = [
+            f"{own} if x < {end!r} else"
+            for (own, following), end in zip(pairwise(polynomials), breaks, strict=True)
+            if own != following
+        ]
+        return "(" + "\n ".join([*clauses, polynomials[-1]]) + ")"
+
     def table_on(self, breaks: np.ndarray, order: int) -> np.ndarray:
         """The table of the same function, with more breaks and powers."""
         pieces = np.append(0, self.breaks.searchsorted(breaks, "right"))
@@ -68,8 +79,17 @@ class Lookup:
     def shifted(self, amount: float) -> "Lookup":
         return Lookup(self.categories, self.table + amount, self.missing and self.missing + amount)
 
+    def formula(self) -> str:
+        values = dict(zip(self.categories.as_list, self.table.tolist(), strict=True))
+        return f"{values!r}.get(x, 0.0)"
+
 
 Curve = Piecewise | Lookup
+
+
+def _polynomial(origin: float, powers: list[float]) -> str:
+    terms = [f"{c!r} * (x - {origin!r})**{k}" for k, c in enumerate(powers) if k and c]
+    return " + ".join([repr(powers[0]), *terms])
 
 
 def add_curves(curves: Iterable[Curve]) -> list[Curve]:

@@ -194,4 +194,5 @@ class OptimalScalingRegressorCV(OneComponentRegressor):
             best = int(np.argmax(means <= means[best] + standard_error))
         alpha = float(grid[best])
         fit = sample.fit(self._schedule(plan, alpha))
-        return Solution.of(plan, sample, fit, alpha_=alpha, alphas_=grid, mse_path_=errors)
+        chosen = {"alpha_": alpha, "alphas_": grid, "mse_path_": errors}
+        return Solution.of(plan, sample, fit, regularised=alpha > 0, **chosen)

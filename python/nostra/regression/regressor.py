@@ -5,11 +5,9 @@ from typing import Any, Self
 import pandas as pd
 
 from nostra._core import regression as core
-from nostra.data.suspects import warn
 from nostra.data.table import Header
 from nostra.parameters import check_choice, check_integer, check_number
 from nostra.regression.base import SolvedRegressor
-from nostra.regression.model import AdditiveModel
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan
 from nostra.regression.report import adjusted_r2
@@ -126,25 +124,11 @@ class OptimalScalingRegressor(OneComponentRegressor):
 
     def _solve(self, problem: Problem) -> Solution:
         sample = problem.sample(exact=self.alpha == 0)
-        return Solution.of(
-            problem.plan, sample, sample.fit(self._schedule(problem.plan, self.alpha))
-        )
-
-    def _inspect(self, model: AdditiveModel) -> None:
-        if self.alpha == 0:
-            warn_if_saturated(int(model.components[0].df.sum()), model.n_samples)
+        fit = sample.fit(self._schedule(problem.plan, self.alpha))
+        return Solution.of(problem.plan, sample, fit, regularised=self.alpha > 0)
 
 
 def check_solver(search: Any, tol: Any, max_iter: Any) -> None:
     check_choice("search", search, ["auto", "local", "exact"])
     check_number("tol", tol, 0, above=True)
     check_integer("max_iter", max_iter, 1, 2**62)
-
-
-def warn_if_saturated(df: int, n_samples: float) -> None:
-    if df + 1 >= n_samples:
-        warn(
-            f"The fit is saturated: it has {df + 1:,} free parameters for {n_samples:,.0f} rows, "
-            "so it can fit anything and will predict badly. Use fewer predictors, simpler levels, "
-            "or a penalty, which OptimalScalingRegressorCV chooses for you."
-        )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,10 @@ class Rule:
     def probabilities(self) -> tuple[float, ...] | None:
         return self.level.probabilities
 
+    def interpret(self, summary: Summary) -> Summary:
+        """The column as every level of the model will see it."""
+        return summary
+
     def choose(self, summary: Summary) -> Level:
         if not summary.weights.any():
             return _NOMINAL
@@ -50,12 +55,12 @@ class Rule:
 
     def _unordered(self, summary: Summary) -> Level:
         """Nominal by default, so the labels must look like categories."""
+        labels, n_present = summary.occurring(), summary.present
+        if len(labels) > suspects.FEW_VALUES:  # weights must not pass an identifier off as repeats
+            n_present = min(n_present, summary.n_rows)
+        override = f"say levels={{{summary.name!r}: Nominal()}}"
         suspects.refuse_false_categories(
-            summary.name,
-            summary.occurring(),
-            summary.present,
-            declared=summary.declared,
-            override=f"say levels={{{summary.name!r}: Nominal()}}",
+            summary.name, labels, n_present, declared=summary.declared, override=override
         )
         return _NOMINAL
 
@@ -106,6 +111,17 @@ class Named(Rule):
 
 
 @dataclass(frozen=True)
+class Declared(Named):
+    """A level from a file, whose reader makes categories of any numbers that have value labels."""
+
+    def interpret(self, summary: Summary) -> Summary:
+        is_scale = not isinstance(self.level, Nominal) and not getattr(self.level, "order", None)
+        if is_scale and summary.labels and all(isinstance(x, Real) for x in summary.occurring()):
+            return summary.as_numbers()
+        return summary
+
+
+@dataclass(frozen=True)
 class Notated(Rule):
     """An item of the paper's notation. Without a bracket, numbers with few values get steps."""
 
@@ -134,15 +150,16 @@ def rules_for(levels: Any, header: Header, automatic: Rule = Rule()) -> list[Rul
         rule = automatic if _is_auto(levels) else Everywhere(as_level(levels, "levels"))
         return [rule] * len(header.names)
     rules = [automatic] * len(header.names)
+    named = Declared if isinstance(levels, DeclaredLevels) else Named
     keys: dict[int, Any] = {}
     for key, level in levels.items():
-        if isinstance(levels, DeclaredLevels) and key not in header.positions:
+        if named is Declared and key not in header.positions:
             continue
         position = header.position(key, "levels")
         if keys.setdefault(position, key) != key:
             raise ValueError(f"levels names one column twice: as {keys[position]!r} and {key!r}.")
         if not _is_auto(level):
-            rules[position] = Named(as_level(level, f"levels[{key!r}]"))
+            rules[position] = named(as_level(level, f"levels[{key!r}]"))
     return rules
 
 
@@ -172,6 +189,5 @@ def inspect_column(summary: Summary, rule: Rule, values: np.ndarray | None) -> N
         if summary.complete:
             suspects.warn_of_missing_codes(summary.name, summary.values)
         if values is not None and not isinstance(rule, Named):
-            suspects.warn_of_row_counter(
-                summary.name, values, summary.values[0], summary.values[-1]
-            )
+            low, high = summary.values[0], summary.values[-1]
+            suspects.warn_of_row_counter(summary.name, values, low, high)

@@ -70,9 +70,15 @@ class ClassScorer:
                 own = slice(self.offsets[term], self.offsets[term + 1])
                 roots = np.sqrt(np.maximum(self.sample.means(term), 1e-300))  # a bin may be empty
                 table = self.products[own] / np.outer(roots, np.sqrt(self.shares))
-                vectors, lengths, _ = np.linalg.svd(table, full_matrices=False)
-                c[own] = vectors[:, 0] * lengths[0] / roots
+                c[own] = table @ self._best_scores(table) / roots
         return c
+
+    def _best_scores(self, table: np.ndarray) -> np.ndarray:
+        """The leading right singular vector. Of equally good ones, one that merges no classes."""
+        _, lengths, vectors = np.linalg.svd(table, full_matrices=False)
+        tied = vectors[lengths >= lengths[0] * (1 - 1e-9)]
+        uneven_ranks = np.arange(1, len(self.shares) + 1) ** 1.1
+        return tied[0] if len(tied) == 1 else tied @ (uneven_ranks * np.sqrt(self.shares)) @ tied
 
     def _canonical(
         self, c: np.ndarray, dimensions: int

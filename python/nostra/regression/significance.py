@@ -24,7 +24,10 @@ from nostra.resources import check_memory, map_in_threads, threads
 # Permuting stops at this many statistics as large as the observed one (Besag and Clifford's rule).
 _ENOUGH_EXCEEDANCES = 30
 
-NullProblem = Callable[[np.random.Generator], TableProblem]
+_RUN = 8  # rows that exchange their values of a predictor
+
+# The observed problem, and a way to draw others like it in which one predictor is idle.
+Null = tuple[TableProblem, Callable[[np.random.Generator], TableProblem]]
 
 
 def term_tests(
@@ -44,12 +47,12 @@ def term_tests(
     groups or fractional weights. Otherwise the residuals of the model without the predictor are
     permuted, and both models refitted. With groups or fractional weights, each group's or row's
     residuals change sign at random instead. Failing those, a transformed response has the
-    predictor permuted.
+    predictor permuted, among rows for which the other predictors expect much the same value.
 
     Parameters
     ----------
     model : OptimalScalingRegressor or OptimalScalingRegressorCV
-        Its settings are used; it need not be fitted.
+        Its settings are used and, if it is fitted, only its columns of X.
     n_permutations : int
         The most per predictor. The least p-value is 1 / (n_permutations + 1).
 
@@ -101,7 +104,7 @@ class _Tester:
         reduced = self.whole.sample.fit(self._schedule(plan, others))
         lost = max(reduced.losses[0] - loss, 0.0)
         if self.ranks is None:
-            p_value = self._permutation_p(j, others, reduced)
+            p_value = self._permutation_p(j, others)
             return lost, self.description.df[j], p_value, "permutation", self._gain(j)
         df, residual_df = self.ranks[-1] - self.ranks[j], plan.n_samples - self.ranks[-1] - 1
         p_value = np.nan if residual_df <= 0 else 1.0
@@ -160,8 +163,11 @@ class _Tester:
         fit = self.freed_sample.fit(self._schedule(plan, variables))
         return max(self.whole.losses[0] - fit.losses[0], 0.0)
 
-    def _permutation_p(self, j: int, others: list[core.Variable], reduced: core.Fit) -> float:
-        observed, null = self._null_model(j, reduced)
+    def _permutation_p(self, j: int, others: list[core.Variable]) -> float:
+        if self.problem.plan.response.shape == core.Shape.linear or self.flips_signs:
+            observed, null = self._with_new_residuals(others)
+        else:
+            observed, null = self._with_new_predictor(j, others)
         schedules = [
             self._schedule(observed.plan, variables, search="local", tol=max(self.model.tol, 1e-7))
             for variables in (others, self.variables)
@@ -180,16 +186,34 @@ class _Tester:
                 return exceedances / count
         return (exceedances + 1) / (self.n_permutations + 1)
 
-    def _null_model(self, j: int, reduced: core.Fit) -> tuple[TableProblem, NullProblem]:
-        """The observed problem, and a way to draw others like it in which predictor j is idle."""
-        problem = self.problem if self.flips_signs else _with_copies(self.problem)
-        if problem.plan.response.shape != core.Shape.linear and not self.flips_signs:
-            term = self.variables[j].term
-            return problem, lambda random: problem.with_array(
-                term, random.permutation(problem.arrays[term])
-            )
+    def _reduced_fit(self, plan: Plan, others: list[core.Variable]) -> core.Fit:
+        """Unpenalised where the rows allow, or the residuals would hold what a penalty shrank."""
+        is_tall = 2 * sum(self.description.most_df) < plan.n_samples
+        components = [PlannedComponent([], others, None)]
+        alpha = 0.0 if is_tall else self.alpha
+        return self.whole.sample.fit(self.model._schedule(plan, alpha, components=components))
 
+    def _with_new_predictor(self, j: int, others: list[core.Variable]) -> Null:
+        """Shuffle predictor j within short runs of its prediction, to keep its correlations."""
+        problem, sample, own = _with_copies(self.problem), self.whole.sample, self.variables[j]
+        fit = self._reduced_fit(replace(problem.plan, response=own), others)
+        curves = sample.curves(range(problem.plan.response.term), fit.components[0])
+        expected = sum_curves(curves, problem.arrays).round(9)
+        values, runs = problem.arrays[own.term], np.arange(len(expected)) // _RUN
+
+        def draw(random: np.random.Generator) -> TableProblem:
+            rows = np.lexsort((random.random(len(runs)), expected))
+            shuffled = np.empty_like(values)
+            shuffled[rows] = values[rows[np.argsort(runs + random.random(len(runs)))]]
+            return problem.with_array(own.term, shuffled)
+
+        return problem, draw
+
+    def _with_new_residuals(self, others: list[core.Variable]) -> Null:
+        """Permute the reduced model's residuals, or turn their signs."""
+        problem = self.problem if self.flips_signs else _with_copies(self.problem)
         sample, last = self.whole.sample, problem.plan.response.term
+        reduced = self._reduced_fit(problem.plan, others)
         residuals = problem.residuals(sample, reduced.total)
         fitted = sum_curves(sample.curves(range(last), reduced.components[0]), problem.arrays)
         plan = problem.plan

@@ -14,6 +14,7 @@ from nostra.data.table import Header
 from nostra.regression.calibration import calibration_curve
 from nostra.regression.curves import Curve, curve_on
 from nostra.regression.diagnostics import Collinearity, FittedComponent
+from nostra.regression.levels import Level
 from nostra.regression.model import AdditiveModel, Response, split_sum
 from nostra.regression.plan import Plan, PlannedComponent
 from nostra.regression.source import Problem
@@ -31,13 +32,22 @@ class Solution:
     components: list[tuple[PlannedComponent, np.ndarray]]
     losses: list[float]
     converged: bool = True
+    regularised: bool = False  # by a penalty, a learning rate or cross-validation
     attributes: dict[str, Any] = field(default_factory=dict)  # for the estimator
 
     @classmethod
-    def of(cls, plan: Plan, sample: core.Sample, fit: core.Fit, **attributes: Any) -> Self:
+    def of(
+        cls, plan: Plan, sample: core.Sample, fit: core.Fit, regularised: bool, **attributes: Any
+    ) -> Self:
         components = list(zip(plan.components, fit.components, strict=True))
         attributes |= {"n_iter_": fit.sweeps, "optimum_proven_": fit.proven}
-        return cls(plan, sample, fit.response, components, fit.losses, fit.converged, attributes)
+        state = fit.losses, fit.converged, regularised, attributes
+        return cls(plan, sample, fit.response, components, *state)
+
+    def free_df(self) -> int:
+        """The most degrees of freedom of any component that nothing holds back."""
+        free = [] if self.regularised else [p for p in self.components if p[0].n_sweeps is None]
+        return max((sum(self.sample.df(own.variables, c)) for own, c in free), default=0)
 
     @property
     def total(self) -> np.ndarray:
@@ -81,6 +91,15 @@ def warn_unconverged(what: str = "The fit") -> None:
         "predictors that nearly repeat others.",
         ConvergenceWarning,
     )
+
+
+def warn_if_saturated(df: int, n_samples: float) -> None:
+    if df + 1 >= n_samples:
+        warn(
+            f"The fit is saturated: it has {df + 1:,} free parameters for {n_samples:,.0f} rows, "
+            "so it can fit anything and will predict badly. Use fewer predictors, simpler levels, "
+            "or a penalty, which OptimalScalingRegressorCV chooses for you."
+        )
 
 
 def marginals_of(plan: Plan) -> list[Marginal]:
@@ -183,11 +202,16 @@ def lines_of(plan: Plan, sample: core.Sample) -> list[Transformation]:
 
 
 def _named(plan: Plan, transformations: Sequence[Transformation]) -> list[Transformation]:
-    """A sum over components has a level only if they agree on it."""
-    levels = zip(*(component.levels for component in plan.components), strict=True)
+    """A sum over components has a level only if they agree on it, and on any direction."""
+
+    def is_shared(levels: Sequence[Level]) -> bool:
+        may_turn = len(levels) > 1 and getattr(levels[0], "direction", "") is None
+        return len(set(levels)) == 1 and not may_turn
+
+    by_column = zip(*(component.levels for component in plan.components), strict=True)
     return [
-        t if len(set(own)) == 1 else replace(t, level=None)
-        for t, own in zip(transformations, levels, strict=True)
+        t if is_shared(levels) else replace(t, level=None)
+        for t, levels in zip(transformations, by_column, strict=True)
     ]
 
 

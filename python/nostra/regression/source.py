@@ -34,8 +34,10 @@ class Source(ABC):
 
     def prepare(self, stages: Sequence[Stage], response: Rule, missing: str) -> "Problem":
         summaries = self._summarise(wanted_quantiles(stages, response, missing))
+        rules = [*stages[0].rules, response]
+        summaries = [rule.interpret(own) for rule, own in zip(rules, summaries, strict=True)]
         plan = make_plan(summaries, stages, response, missing)
-        for j, rule in enumerate([*stages[0].rules, response]):
+        for j, rule in enumerate(rules):
             inspect_column(summaries[j], rule, self._numbers(j))
         return self._problem(plan)
 
@@ -80,6 +82,7 @@ class TableSource(Source):
     weights: np.ndarray | None
     groups: Labels | None
     kept: np.ndarray | None  # a mask over the user's rows, if any were left out
+    given: list[Column]  # the columns with all the user's rows
 
     @classmethod
     def read(
@@ -116,7 +119,7 @@ class TableSource(Source):
         missing: str,
     ) -> "TableSource":
         """Leave out the rows with weight 0 and, if `missing` is "listwise", the incomplete ones."""
-        kept = None if weights is None else weights > 0
+        given, kept = columns, None if weights is None else weights > 0
         if missing == "listwise":
             complete = ~np.logical_or.reduce([column.is_missing() for column in columns[:-1]])
             kept = complete if kept is None else kept & complete
@@ -127,7 +130,7 @@ class TableSource(Source):
             weights = None if weights is None else weights[kept]
             groups = None if groups is None else groups.take(kept)
         refuse_missing(columns[-1], "y")
-        return cls(header, columns, weights, groups, kept)
+        return cls(header, columns, weights, groups, kept, given)
 
     @property
     def n_rows(self) -> int:
@@ -137,7 +140,7 @@ class TableSource(Source):
         return summarise(self.columns, probabilities, self.weights)
 
     def _numbers(self, column: int) -> np.ndarray | None:
-        own = self.columns[column]
+        own = self.given[column]
         return own.values if isinstance(own, Numbers) and len(self.columns) > 2 else None
 
     def _problem(self, plan: Plan) -> "TableProblem":

@@ -37,6 +37,8 @@ def levels_from_spss(frame: pd.DataFrame, scale: Any = "numeric") -> dict[Any, L
             levels[name] = Nominal()
         elif measure in ("ordinal", "scale") and values.dtype.kind in "fiumM":
             levels[name] = Ordinal() if measure == "ordinal" else scale_level
+        elif measure == "scale" and all(isinstance(x, Real) for x in values.dropna().unique()):
+            levels[name] = scale_level  # only codes that never occur have labels
         elif measure == "ordinal" or (measure == "scale" and name in value_labels):
             levels[name] = Ordinal(order=_in_code_order(values, value_labels.get(name, {})))
     return levels

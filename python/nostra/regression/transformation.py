@@ -146,16 +146,7 @@ class Transformation:
 
     def formula(self) -> str:
         """The transformation as a Python expression in `x`, for values that are not missing."""
-        table = self.table()
-        table = table[:-1] if self.marginal.missing > 0 else table
-        if "quantification" in table:
-            return f"{table['quantification'].to_dict()!r}.get(x, 0.0)"
-        clauses = []
-        for _, end, origin, *powers in table.to_numpy().tolist():
-            terms = [f"{c!r} * (x - {origin!r})**{k}" for k, c in enumerate(powers) if k and c]
-            polynomial = " + ".join([repr(powers[0]), *terms])
-            clauses.append(polynomial if end == np.inf else f"{polynomial} if x < {end!r} else")
-        return "(" + "\n ".join(clauses) + ")"
+        return " + ".join(curve.formula() for curve in self.curves) or "0.0"
 
 
 class ByColumn(Mapping[Hashable, Value], Generic[Value]):
