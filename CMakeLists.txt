@@ -28,7 +28,9 @@ file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/data/*.cpp cpp/scaling/*.cpp cpp/regression/*.cpp cpp/cosa/*.cpp)
 add_library(nostra_core STATIC ${core_sources})
 target_include_directories(nostra_core PUBLIC cpp)
-target_compile_definitions(nostra_core PUBLIC EIGEN_DONT_PARALLELIZE)
+# Matrices start on cache lines, so that the kernels' wide loads do not straddle two.
+target_compile_definitions(nostra_core PUBLIC
+                           EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64 EIGEN_MAX_STATIC_ALIGN_BYTES=16)
 target_link_libraries(nostra_core PUBLIC Eigen3::Eigen Threads::Threads)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(nostra_core PUBLIC OpenMP::OpenMP_CXX)

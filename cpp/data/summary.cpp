@@ -70,31 +70,41 @@ class Pass {
   double missing_ = 0, range_[2] = {INFINITY, -INFINITY};
 };
 
+// Counts two rows at a time where it can, in a square table. Place 0 is for missing values.
 class CountCodes final : public Pass {
  public:
   explicit CountCodes(const SummaryRequest& request)
-      : Pass(request), counts_(kCopies * (request.n_categories + 1)) {}
+      : Pass(request),
+        size_(static_cast<std::int32_t>(request.n_categories + 1)),
+        singles_(size_) {}
 
   void read(Index begin, Index count, const double* weights) override {
     std::int32_t codes[kBlockRows];
     request_.column.read_codes(begin, count, request_.n_categories, -1, codes);
-    double* counts = counts_.data() + kCopies;
-    for (Index i = 0; i < count; ++i) {
-      counts[kCopies * codes[i] + (i & (kCopies - 1))] += weights ? weights[begin + i] : 1;
+    for (Index i = 0; i < count; ++i) ++codes[i];
+    const auto count_pairs = counting_kernels().count_pairs;
+    if (weights || size_ > kFewCodes || count % 2) {
+      return count_pairs(codes, codes, 0, weights ? weights + begin : nullptr, count,
+                         singles_.data());
     }
+    pairs_.resize(size_ * size_);
+    count_pairs(codes, codes + count / 2, size_, nullptr, count / 2, pairs_.data());
   }
 
   std::unique_ptr<Pass> finish(Summary& summary) override {
-    summary.weights.resize(request_.n_categories);
-    for (Index k = 0; k < std::ssize(counts_); ++k) {
-      (k < kCopies ? summary.missing : summary.weights[k / kCopies - 1]) += counts_[k];
+    for (Index cell = 0; cell < std::ssize(pairs_); ++cell) {
+      singles_[cell / size_] += pairs_[cell];
+      singles_[cell % size_] += pairs_[cell];
     }
+    summary.missing = singles_[0];
+    summary.weights.assign(singles_.begin() + 1, singles_.end());
     return nullptr;
   }
 
  private:
-  static constexpr Index kCopies = 4;  // so that a run of one code does not wait on one counter
-  std::vector<double> counts_;
+  static constexpr Index kFewCodes = 32;
+  std::int32_t size_;
+  std::vector<double> singles_, pairs_;
 };
 
 class SortAll final : public Pass {

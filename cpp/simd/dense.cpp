@@ -70,13 +70,34 @@ void add_cross_products(const double* a, const double* b, Index rows, Index widt
   }
 }
 
+// A Width of 0 stands for any. Most rows are short, and then gain from an unrolled loop.
+template <Index Width>
+void scatter(const double* a, Index rows, Index any_width, const int* target, const double* scale,
+             Index step, double* out) {
+  const Index width = Width > 0 ? Width : any_width;
+  const auto add = [&](Index i, double* to) {
+    const double factor = scale[i * step];
+    for (Index k = 0; k < width; k += kWidth) {
+      store(to + k, load(to + k) + factor * load(a + i * width + k));
+    }
+  };
+  // A load waits until the addresses of all earlier stores are known, so find several at once.
+  constexpr Index kGroup = 8;
+  Index i = 0;
+  for (; i + kGroup <= rows; i += kGroup) {
+    double* to[kGroup];
+#pragma GCC unroll 8
+    for (Index k = 0; k < kGroup; ++k) to[k] = out + target[i + k] * width;
+#pragma GCC unroll 8
+    for (Index k = 0; k < kGroup; ++k) add(i + k, to[k]);
+  }
+  for (; i < rows; ++i) add(i, out + target[i] * width);
+}
+
 void scatter_rows(const double* a, Index rows, Index width, const int* target, const double* scale,
                   Index step, double* out) {
-  for (Index i = 0; i < rows; ++i, a += width) {
-    double* to = out + target[i] * width;
-    const double factor = scale[i * step];
-    for (Index k = 0; k < width; k += kWidth) store(to + k, load(to + k) + factor * load(a + k));
-  }
+  const auto kernel = width == 8 ? scatter<8> : width == 16 ? scatter<16> : scatter<0>;
+  kernel(a, rows, width, target, scale, step, out);
 }
 
 }  // namespace

@@ -21,11 +21,14 @@ _KEPT_EXTREMES = 64
 def thinned(summary: Summary) -> Summary:
     if len(summary.values) <= (EXACT_VALUES if summary.complete else KEPT_VALUES):
         return summary
-    ends = summary.weights.cumsum()
-    kept = ends[:-1].searchsorted(np.linspace(0, ends[-1], KEPT_VALUES + 1))
-    kept = np.append(kept, len(ends) - 1)
-    kept = kept[np.diff(kept, prepend=-1) > 0]
-    weights = np.diff(ends[kept], prepend=0)
+    count, shares = len(summary.values), np.linspace(0, 1, KEPT_VALUES + 1)
+    if summary.weights.min() == summary.weights.max():
+        kept = np.rint(shares * (count - 1)).astype(np.intp)
+    else:
+        ends = summary.weights.cumsum()
+        kept = np.append(ends[:-1].searchsorted(shares * ends[-1]), count - 1)
+        kept = kept[np.diff(kept, prepend=-1) > 0]
+    weights = np.add.reduceat(summary.weights, np.append(0, kept[:-1] + 1))
     return replace(summary, values=summary.values[kept], weights=weights, complete=False)
 
 
