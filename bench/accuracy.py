@@ -3,6 +3,7 @@
 Usage: python bench/accuracy.py [TABLE ...]
 """
 
+import subprocess
 import sys
 import time
 import warnings
@@ -65,11 +66,8 @@ def network(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
     is_large = len(y) > 2000  # scikit-learn advises L-BFGS for small tables
     options = {"early_stopping": True} if is_large else {"solver": "lbfgs", "alpha": 3}
     model = MLPRegressor(hidden_layer_sizes=(32,), random_state=0, **options)
-    return (
-        TransformedTargetRegressor(model, transformer=StandardScaler())
-        .fit(known, y)
-        .predict(unknown)
-    )
+    scaled = TransformedTargetRegressor(model, transformer=StandardScaler())
+    return scaled.fit(known, y).predict(unknown)
 
 
 def pursuit(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
@@ -84,6 +82,13 @@ def validate(method: Method, task: Task) -> tuple[float, float]:
     for k in range(5):
         predicted[fold == k] = method(X[fold != k], y[fold != k], X[fold == k])
     return float(np.sqrt(np.mean((predicted - y) ** 2))), time.perf_counter() - start
+
+
+def error_or_nan(peer: Method, task: Task) -> float:
+    try:
+        return validate(peer, task)[0]
+    except (ValueError, subprocess.CalledProcessError):
+        return np.nan
 
 
 def main() -> None:
@@ -102,21 +107,17 @@ def main() -> None:
         rows = []
         for task in (task for task in tasks if task.item in (sys.argv[1:] or [task.item])):
             (error, seconds), (peer_error, peer_seconds) = validate(ours, task), validate(ebm, task)
-            errors = [error, *(validate(method, task)[0] for method in others.values())]
+            errors = [error, *(error_or_nan(peer, task) for peer in others.values())]
             rows.append([*np.divide(errors, peer_error), peer_seconds / seconds])
             size = "{:,} x {}".format(*load(task)[0].shape)
-            print(
-                line(f"{task.package} {task.item} | {size} | {peer_error:.4g}", rows[-1]),
-                flush=True,
-            )
+            print_row(f"{task.package} {task.item} | {size} | {peer_error:.4g}", rows[-1])
         if rows:
-            print(line(f"**Geometric mean, {title}** | |", gmean(rows)), flush=True)
+            print_row(f"**Geometric mean, {title}** | |", gmean(rows, nan_policy="omit"))
 
 
-def line(start: str, figures: list[float]) -> str:
-    return (
-        f"| {start} | {' | '.join(f'{ratio:.3f}' for ratio in figures[:-1])} | {figures[-1]:.0f}× |"
-    )
+def print_row(start: str, figures: list[float]) -> None:
+    ratios = ("failed" if np.isnan(ratio) else f"{ratio:.3f}" for ratio in figures[:-1])
+    print(f"| {start} | {' | '.join(ratios)} | {figures[-1]:.0f}× |", flush=True)
 
 
 if __name__ == "__main__":
