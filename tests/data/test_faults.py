@@ -237,3 +237,12 @@ def test_whole_weights_do_not_hide_an_identifier():
 def test_a_row_counter_is_noticed_when_some_rows_are_left_out():
     with pytest.warns(DataWarning, match="'row' counts the rows"):
         OptimalScalingRegressor().fit(X.assign(row=X.index), Y, X.index % 3)
+
+
+@pytest.mark.parametrize(
+    "twin", ["cafe\u0301 noir", "caf\xe9  noir", "caf\xe9 noir.", "\uff43af\xe9 noir"]
+)
+def test_labels_that_only_look_the_same_are_named(twin):
+    drink = np.resize(["caf\xe9 noir", "tea", twin], len(Y))
+    with pytest.warns(DataWarning, match="'drink'.*differ only"):
+        OptimalScalingRegressor().fit(X.assign(drink=drink), Y)

@@ -7,6 +7,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -76,9 +77,9 @@ def refuse_false_categories(
 
 
 def warn_of_lookalikes(name: Hashable, labels: Sequence[Any]) -> None:
-    """Warn of labels that differ only in case or outer spaces."""
+    """Warn of labels that differ only in case, spaces, a last full stop or their Unicode form."""
     texts = [label for label in labels if isinstance(label, str)]
-    keys = [text.strip().casefold() for text in texts]
+    keys = [" ".join(normalize("NFKC", text).casefold().split()).rstrip(".") for text in texts]
     if len(set(keys)) == len(keys):
         return
     spellings = defaultdict(list)
@@ -86,8 +87,9 @@ def warn_of_lookalikes(name: Hashable, labels: Sequence[Any]) -> None:
         spellings[key].append(text)
     alike = [text for group in spellings.values() if len(group) > 1 for text in group]
     warn(
-        f"Column {name!r} has labels that differ only in case or outer spaces: {some(alike, 6)}. "
-        "They count as different categories; if they are the same, make the spellings agree."
+        f"Column {name!r} has labels that differ only in case, spaces or the like: "
+        f"{some(alike, 6)}. They count as different categories; if they are the same, make the "
+        "spellings agree."
     )
 
 
