@@ -7,6 +7,7 @@ y <- data[, ncol(data)]
 argument <- as.integer(given[5])
 
 seconds <- function(call, repeats = 1) {
+  for (package in intersect(all.names(body(call)), c("rCOSA", "acepack", "Gifi", "mgcv"))) loadNamespace(package)
   system.time(for (k in seq_len(repeats)) call())[["elapsed"]] / repeats
 }
 
@@ -21,7 +22,7 @@ bam_seconds <- function(frame, terms, discrete) {
 }
 
 jobs <- list(
-  # `argument` steps. Every step costs the same, so the caller scales a short run to the whole path.
+  # The start and `argument` steps. All cost the same, so the caller scales a short run to the path.
   cosa = function() seconds(function() {
     rCOSA::cosa2(as_cosa_table(data), lX = rep(1, ncol(data)), niter = 1, noit = argument, conv = -1)
   }),

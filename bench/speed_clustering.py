@@ -21,7 +21,7 @@ def fit(X: np.ndarray, **settings: object) -> partial:
 def beside_pdist(name: str, X: np.ndarray, r_steps: int = 0, **peers: object) -> Workload:
     X = np.ascontiguousarray(X, dtype=float)
     if r_steps:
-        peers["rCOSA"] = RPeer("rCOSA", "cosa", X, r_steps, 100 / r_steps)
+        peers["rCOSA"] = RPeer("rCOSA", "cosa", X, r_steps, 101 / (r_steps + 1))
     label = f"COSA, {name}{X.shape[0]:,} x {X.shape[1]:,}"
     return Workload(label, fit(X), {"pdist": partial(pdist, X, "cityblock"), **peers})
 
