@@ -16,6 +16,8 @@ import psutil
 
 Call = Callable[[], object]
 
+R_TIME_LIMIT = 90  # seconds
+
 
 def seconds(calls: Sequence[Call], budget: float = 2.0) -> list[float]:
     """The least time of each call. They take turns, so that the machine's noise hits them alike."""
@@ -63,5 +65,6 @@ def run_r(job: str, matrix: np.ndarray, *arguments: object) -> np.ndarray:
         np.asarray(matrix, dtype=float).T.tofile(given)
         script = Path(__file__).with_name("peers.R")
         command = ["Rscript", script, job, given, found, len(matrix), *arguments]
-        subprocess.run(list(map(str, command)), check=True, capture_output=True, cwd=folder)
+        options = {"check": True, "capture_output": True, "cwd": folder, "timeout": R_TIME_LIMIT}
+        subprocess.run(list(map(str, command)), **options)
         return np.fromfile(found)

@@ -4,11 +4,12 @@ Usage: python bench/speed.py [--no-r] [GROUP ...]
 """
 
 import argparse
+import math
 import warnings
 
 import speed_clustering  # noqa: F401  (these two register their groups)
 import speed_regression  # noqa: F401
-from measure import extra_megabytes, seconds
+from measure import R_TIME_LIMIT, extra_megabytes, seconds
 from nostra import _core
 from workloads import GROUPS, RPeer, Workload
 
@@ -16,6 +17,8 @@ from workloads import GROUPS, RPeer, Workload
 def against(name: str, theirs: float | None, ours: float) -> str:
     if theirs is None:
         return f"{name}: not installed"
+    if theirs == math.inf:
+        return f"{name}: stopped after {R_TIME_LIMIT} s"
     ratio = max(theirs / ours, ours / theirs)
     figure = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.1f}"
     return f"{figure}× {'as fast as' if theirs >= ours else 'the time of'} {name}"

@@ -1,5 +1,7 @@
 """The data of the speed benchmark, and the shape of a workload."""
 
+import math
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -25,7 +27,10 @@ class RPeer:
     def seconds(self) -> float | None:
         if not has_r_package(self.package):
             return None
-        return self.factor * float(run_r(self.job, self.matrix, self.argument)[0])
+        try:
+            return self.factor * float(run_r(self.job, self.matrix, self.argument)[0])
+        except subprocess.TimeoutExpired:
+            return math.inf
 
 
 @dataclass
