@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "simd/counting.hpp"
 #include "support/sorted.hpp"
 
 namespace nostra {
@@ -23,6 +24,13 @@ Index encode_block(const Encoding& encoding, bool run, Index begin, Index count)
   Code* __restrict codes = static_cast<Code*>(encoding.codes) + begin;
   const std::span<const double> points = encoding.points;
   const Index size = std::ssize(points);
+  std::int32_t found[kBlockRows];
+  const auto last = static_cast<std::int32_t>(size);
+  if (run && counting_kernels().match_run(values, count, points[0], last, found)) {
+    for (Index i = 0; i < count; ++i)
+      codes[i] = static_cast<Code>(found[i] == last ? -1 : found[i]);
+    return 0;
+  }
   Index unmatched = 0;
   for (Index i = 0; i < count; ++i) {
     const double x = values[i];
@@ -32,8 +40,7 @@ Index encode_block(const Encoding& encoding, bool run, Index begin, Index count)
     } else if (encoding.bins) {
       code = count_at_most(points, x);
     } else {
-      code = run ? static_cast<Index>(std::min(std::max(x - points[0], 0.0), size - 1.0))
-                 : count_at_most(points, x) - 1;
+      code = count_at_most(points, x) - 1;
       if (code < 0 || points[code] != x) [[unlikely]]
         code = size, ++unmatched;
     }
@@ -48,7 +55,8 @@ std::vector<Index> encode(std::span<const Encoding> encodings) {
   if (encodings.empty()) return {};
   std::vector<std::atomic<Index>> unmatched(encodings.size());
   std::vector<char> runs;
-  for (const Encoding& encoding : encodings) runs.push_back(is_run(encoding.points));
+  for (const Encoding& encoding : encodings)
+    runs.push_back(!encoding.bins && is_run(encoding.points));
   const Index rows = encodings[0].column.size;
   for_each_block(rows, std::ssize(encodings), [&](Index j, Index begin, Index count) {
     const int bytes = encodings[j].code_bytes;

@@ -207,13 +207,15 @@ class Histogram final : public Pass {
   std::vector<Weighted> totals_;  // per bucket: one of its values, and the weight of them all
 };
 
-// Counts distinct values in a hash table, and gives up when there are many.
+// Counts distinct values in a hash table, and gives up when there are many. Small whole numbers,
+// the usual survey codes, go to a plain array for as long as the column holds nothing else.
 class Tally final : public Pass {
  public:
   explicit Tally(const SummaryRequest& request) : Pass(request), slots_(kSlots, {NAN, 0}) {}
 
   void read(Index begin, Index count, const double* weights) override {
     if (distinct_ > kFewValues) return;
+    if (has_codes_only_ && (has_codes_only_ = read_codes(begin, count, weights))) return;
     Weighted* slots = slots_.data();
     for_each_present(begin, count, weights, [&](double x, double w) {
       const auto bits = std::bit_cast<std::uint64_t>(x);
@@ -234,12 +236,29 @@ class Tally final : public Pass {
       return std::make_unique<SortAll>(request_);
     }
     std::erase_if(slots_, [](Weighted slot) { return std::isnan(slot.value); });
+    for (std::int32_t k = 0; k < kCodes; ++k) {
+      if (codes_[k] > 0) slots_.push_back({kLowestCode + k, codes_[k]});
+    }
     append_sorted(slots_, summary);
-    summary.missing = missing_;
+    summary.missing = missing_ + codes_[kCodes];
     return nullptr;
   }
 
  private:
+  bool read_codes(Index begin, Index count, const double* weights) {
+    double values[kBlockRows];
+    std::int32_t found[kBlockRows];
+    request_.column.read(begin, count, values);
+    const CountingKernels& kernels = counting_kernels();
+    if (!kernels.match_run(values, count, kLowestCode, kCodes, found)) return false;
+    kernels.count_pairs(found, found, 0, weights ? weights + begin : nullptr, count, codes_);
+    return true;
+  }
+
+  static constexpr double kLowestCode = -10;
+  static constexpr std::int32_t kCodes = 112;
+  double codes_[kCodes + 1] = {};  // the last is for missing values
+  bool has_codes_only_ = true;
   static constexpr int kSlotBits = 11;
   static constexpr std::size_t kSlots = 1 << kSlotBits;
   static_assert(kSlots > kFewValues + kBlockRows);

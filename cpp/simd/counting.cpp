@@ -34,6 +34,15 @@ void find_buckets(const double* values, Index size, Buckets buckets, std::int32_
   }
 }
 
+bool match_run(const double* values, Index size, double low, std::int32_t count,
+               std::int32_t* out) {
+  double range[2] = {};
+  find_buckets(values, size, {low, 1, count}, out, range);
+  std::int64_t misses = 0;
+  for (Index i = 0; i < size; ++i) misses += (values[i] != low + out[i]) & (out[i] != count);
+  return misses == 0;
+}
+
 void count_pairs(const std::int32_t* major, const std::int32_t* minor, std::int32_t stride,
                  const double* weights, Index size, double* table) {
   constexpr Index kBatch = 512, kGroup = 8;
@@ -56,6 +65,6 @@ void count_pairs(const std::int32_t* major, const std::int32_t* minor, std::int3
 
 }  // namespace
 
-const CountingKernels counting_kernels = {find_buckets, count_pairs};
+const CountingKernels counting_kernels = {find_buckets, match_run, count_pairs};
 
 }  // namespace nostra::NOSTRA_ISA

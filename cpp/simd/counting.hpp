@@ -19,6 +19,9 @@ struct CountingKernels {
   // Writes each value's bucket, or `buckets.count` for NaN, and widens range[0] and range[1].
   void (*find_buckets)(const double* values, Index size, Buckets buckets, std::int32_t* out,
                        double* range);
+  // The same for the buckets low, low + 1, ... Returns whether every value is NaN or one of those.
+  bool (*match_run)(const double* values, Index size, double low, std::int32_t count,
+                    std::int32_t* out);
   // table[major[i] * stride + minor[i]] += weights[i], or 1 if they are null.
   void (*count_pairs)(const std::int32_t* major, const std::int32_t* minor, std::int32_t stride,
                       const double* weights, Index size, double* table);

@@ -208,3 +208,17 @@ def test_nulls_inside_an_arrow_dictionary_and_very_wide_integers_are_read():
     ratings = pl.from_pandas(X[["rating"]])
     wide, plain = (OptimalScalingRegressor().fit(t, Y) for t in (ratings.cast(pl.Int128), ratings))
     assert wide.r2_ == pytest.approx(plain.r2_)
+
+
+@pytest.mark.parametrize("stray", [3, 2.5, 500, -1e-20, np.nan])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_long_column_of_codes_with_one_stray_value_is_counted_exactly(stray, weighted):
+    random = np.random.default_rng(0)
+    x, y = 1.0 * random.integers(-2, 5, 3001), random.standard_normal(3001)
+    x[::97], x[2000] = np.nan, stray
+    weights = random.integers(1, 4, 3001) if weighted else np.ones(3001)
+    model = OptimalScalingRegressor("nominal").fit(x[:, None], y, weights if weighted else None)
+    sums = pd.DataFrame({"w": weights, "wy": weights * y}).groupby(x, dropna=False)
+    assert_allclose(model.transformations_[0].table()["count"], sums.sum()["w"])
+    totals = sums.transform("sum")
+    assert_allclose(model.predict(x[:, None]), totals["wy"] / totals["w"], atol=1e-10)
