@@ -18,7 +18,7 @@ from nostra.clustering.method import Method, memory_needed
 from nostra.clustering.null import LEVEL, draw_nulls, significant_nodes
 from nostra.clustering.summary import Summary
 from nostra.clustering.tree import LINKAGES, Cohesion, Tree, link
-from nostra.data.table import read_table
+from nostra.data.table import Table, read_table
 from nostra.parameters import check_choice, check_integer, check_number
 from nostra.resources import check_memory, progress, threads
 
@@ -218,6 +218,15 @@ class COSA(ClusterMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _read_again(self, X: Any) -> Table:
+        """Read X, which must be the table of the fit."""
+        table = read_table(X, like=self._encoding.header, reader="COSA")
+        if not np.array_equal(self._encoding.encode(table), self._matrix, equal_nan=True):
+            raise ValueError(
+                "X must be the table that the model was fitted on, in the same row order."
+            )
+        return table
+
     def _check_parameters(self, n: int) -> dict[str, Any]:
         """Return the settings of the Method for n objects."""
         if n < 3:
@@ -286,10 +295,7 @@ def cluster_test(
         raise TypeError(f"cluster_test needs a fitted COSA, not {type(model).__name__}.")
     check_is_fitted(model)
     check_integer("n_null", n_null, 1, _MOST_REPEATS)
-    table = read_table(X, like=model._encoding.header, reader="COSA")
-    matrix = model._encoding.encode(table)
-    if not np.array_equal(matrix, model._matrix, equal_nan=True):
-        raise ValueError("X must be the table that the model was fitted on, in the same row order.")
+    table, matrix = model._read_again(X), model._matrix
 
     groups, members = read_labels(model.labels_ if labels is None else labels, table)
     sizes, reach = members.sum(axis=1), members @ model.distances_

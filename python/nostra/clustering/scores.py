@@ -34,7 +34,8 @@ class Scores(NamedTuple):
             keys[incomplete] = _place_missing(keys[incomplete], scores[incomplete], scores)
             scores[incomplete] = _normal_scores(keys[incomplete])
         is_explained = (_expected(scores, scores) * scores).sum(axis=1) > _EXPLAINED
-        is_normal = ~categorical & is_explained & _look_normal(values, scores)
+        is_normal = ~categorical & is_explained
+        is_normal[is_normal] = _look_normal(values[is_normal], scores[is_normal])
         scores[is_normal] = unit_rows(values[is_normal])
         ranked = np.take_along_axis(values, np.argsort(keys, axis=1), axis=1)
         return cls(scores, ranked, np.isnan(keys), is_normal)
@@ -104,6 +105,5 @@ def _look_normal(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
         shortfall = 1 - (unit_rows(values) * scores).sum(axis=1) ** 2
     ordered = np.sort(values, axis=1)
     distinct = 1 + (np.diff(ordered) > 0).sum(axis=1)
-    return (shortfall < np.exp(mean + _NORMALITY_Z * sd)) & (
-        distinct > 0.8 * present_counts(ordered)
-    )
+    has_few_ties = distinct > 0.8 * present_counts(ordered)
+    return (shortfall < np.exp(mean + _NORMALITY_Z * sd)) & has_few_ties

@@ -58,8 +58,9 @@ def merge_summaries(parts: Sequence[Summary]) -> Summary:
     declared = all(part.declared for part in labelled)
     weights = np.array([counts[label] for label in labels])
     n_rows = sum(part.n_rows for part in labelled)
-    kind = labels, ordered, declared, n_rows
-    return Summary(parts[0].name, np.empty(0), weights, missing, complete, *kind)
+    return Summary(
+        parts[0].name, np.empty(0), weights, missing, complete, labels, ordered, declared, n_rows
+    )
 
 
 def _merge_orders(parts: Sequence[Summary], labels: dict[Any, float]) -> list[Any]:

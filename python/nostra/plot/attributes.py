@@ -12,7 +12,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from nostra.clustering.importance import AttributeImportance, describe_groups
-from nostra.data.table import read_table
 from nostra.parameters import check_integer
 from nostra.plot import style
 from nostra.plot.inputs import require
@@ -79,9 +78,7 @@ def heatmap(
     """
     groups = groups_of(model, labels, "heatmap")
     encoding, count = model._encoding, len(groups.labels)
-    table = read_table(X, encoding.header, "COSA")
-    if not np.array_equal(encoding.encode(table), model._matrix, equal_nan=True):
-        raise ValueError("X must be the table that the model was fitted on, in the same row order.")
+    table = model._read_again(X)
     if not count:
         raise ValueError("There is no group whose attributes could be drawn.")
     if top is None:

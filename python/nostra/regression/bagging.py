@@ -190,10 +190,17 @@ def _fit_member(
     response = solution.response_curve()
     offset = mean_and_unit(response)[0] if plan.has_numeric_response else 0.0
     scores = offset + solution.unit * sum_curves(solution.predictor_curves(), part.arrays)
-    response_curve, on_grids = plan.terms[-1].curve(response), grids.values(curves)
-    spread = _spread(scores, problem.weights)
-    state = solution.converged, solution.free_df()
-    return _Member(draw, curves, response_curve, offset, scores, spread, on_grids, *state)
+    return _Member(
+        draw=draw,
+        curves=curves,
+        response=plan.terms[-1].curve(response),
+        offset=offset,
+        scores=scores,
+        spread=_spread(scores, problem.weights),
+        on_grids=grids.values(curves),
+        converged=solution.converged,
+        free_df=solution.free_df(),
+    )
 
 
 def _clusters(problem: TableProblem, sample: core.Sample, most: int) -> list[np.ndarray]:

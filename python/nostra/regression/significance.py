@@ -113,10 +113,10 @@ class _Tester:
         return lost, df, p_value, "F", self._gain(j)
 
     def _schedule(
-        self, plan: Plan, variables: list[core.Variable], **changes: Any
+        self, plan: Plan, variables: list[core.Variable], *, penalised: bool = True, **changes: Any
     ) -> core.Schedule:
-        components = [PlannedComponent([], variables, None)]
-        return self.model._schedule(plan, self.alpha, components=components, **changes)
+        components, alpha = [PlannedComponent([], variables, None)], self.alpha * penalised
+        return self.model._schedule(plan, alpha, components=components, **changes)
 
     def _ranks(self) -> list[int]:
         """The number of parameters without each predictor and, last, with all of them."""
@@ -189,9 +189,7 @@ class _Tester:
     def _reduced_fit(self, plan: Plan, others: list[core.Variable]) -> core.Fit:
         """Unpenalised where the rows allow, or the residuals would hold what a penalty shrank."""
         is_tall = 2 * sum(self.description.most_df) < plan.n_samples
-        components = [PlannedComponent([], others, None)]
-        alpha = 0.0 if is_tall else self.alpha
-        return self.whole.sample.fit(self.model._schedule(plan, alpha, components=components))
+        return self.whole.sample.fit(self._schedule(plan, others, penalised=not is_tall))
 
     def _with_new_predictor(self, j: int, others: list[core.Variable]) -> Null:
         """Shuffle predictor j within short runs of its prediction, to keep its correlations."""

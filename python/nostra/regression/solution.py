@@ -41,8 +41,16 @@ class Solution:
     ) -> Self:
         components = list(zip(plan.components, fit.components, strict=True))
         attributes |= {"n_iter_": fit.sweeps, "optimum_proven_": fit.proven}
-        state = fit.losses, fit.converged, regularised, attributes
-        return cls(plan, sample, fit.response, components, *state)
+        return cls(
+            plan,
+            sample,
+            fit.response,
+            components,
+            fit.losses,
+            fit.converged,
+            regularised,
+            attributes,
+        )
 
     def free_df(self) -> int:
         """The most degrees of freedom of any component that nothing holds back."""
