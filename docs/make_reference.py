@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import nostra
-from nostra.clustering import AttributeImportance
+from nostra.clustering.importance import AttributeImportance
 from nostra.regression.base import AdditiveRegressor, ComponentsMixin, TableEstimator
 from nostra.regression.bootstrap import BootstrapResult
 from nostra.regression.diagnostics import FittedComponent
@@ -71,7 +71,8 @@ def entry(name: str, item: Any, *, with_signature: bool = True) -> str:
 def reference() -> str:
     parts = ["# API reference", "Written from the docstrings by `python docs/make_reference.py`."]
     for module in [nostra, nostra.plot, nostra.distributed, nostra.datasets]:
-        parts += [f"## {module.__name__}", *(entry(n, getattr(module, n)) for n in module.__all__)]
+        names = sorted(module.__all__)
+        parts += [f"## {module.__name__}", *(entry(n, getattr(module, n)) for n in names)]
     parts += ["## Shared methods and attributes"]
     parts += [f"### {title}\n\n{members(cls)}" for title, cls in SHARED.items()]
     parts += ["## Results", *(entry(cls.__name__, cls, with_signature=False) for cls in RESULTS)]

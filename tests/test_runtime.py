@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 
 import nostra
 from nostra import _core
-from nostra.resources import map_in_threads, progress
+from nostra.runtime.progress import progress
+from nostra.runtime.threads import map_in_threads
 from oracles import survey
 
 X, Y = survey(20_000)

@@ -1,12 +1,12 @@
 // The kernels of regression. Those that stream the data count its bytes; the others, their flops.
 #include "data/encoding.hpp"
 #include "data/summary.hpp"
+#include "design/cross_products.hpp"
+#include "design/curves.hpp"
 #include "limits.hpp"
-#include "regression/backfitter.hpp"
-#include "regression/cross_products.hpp"
-#include "regression/curves.hpp"
 #include "scaling/isotonic.hpp"
 #include "scaling/nnls.hpp"
+#include "solve/backfitter.hpp"
 
 namespace nostra {
 namespace {

@@ -3,12 +3,12 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/common.hpp"
-#include "regression/boosting.hpp"
-#include "regression/cross_products.hpp"
-#include "regression/curves.hpp"
-#include "regression/description.hpp"
-#include "regression/discriminant.hpp"
-#include "regression/path.hpp"
+#include "boost/boosting.hpp"
+#include "design/cross_products.hpp"
+#include "design/curves.hpp"
+#include "solve/description.hpp"
+#include "solve/discriminant.hpp"
+#include "solve/path.hpp"
 
 namespace nostra::bindings {
 namespace {

@@ -1,7 +1,8 @@
 """The names that `nostra` exports."""
 
+from nostra import clustering
 from nostra.building_blocks import isotonic, ispline_basis, nnls
-from nostra.clustering import COSA, attribute_importance, cluster_test, describe_groups
+from nostra.clustering import *  # noqa: F403
 from nostra.data.suspects import DataWarning
 from nostra.persistence import load, save
 from nostra.regression.bagging import BaggedScalingRegressor
@@ -18,7 +19,6 @@ from nostra.regression.significance import term_tests
 from nostra.regression.spss import levels_from_spss
 
 __all__ = [
-    "COSA",
     "AdditiveComponentsRegressor",
     "AdditiveComponentsRegressorCV",
     "BaggedScalingRegressor",
@@ -32,11 +32,8 @@ __all__ = [
     "OptimalScalingRegressorCV",
     "Ordinal",
     "Spline",
-    "attribute_importance",
     "bootstrap",
-    "cluster_test",
     "compare",
-    "describe_groups",
     "isotonic",
     "ispline_basis",
     "levels_from_spss",
@@ -46,3 +43,4 @@ __all__ = [
     "save",
     "term_tests",
 ]
+__all__ += clustering.__all__

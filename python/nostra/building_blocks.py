@@ -8,9 +8,9 @@ import numpy as np
 from nostra import _core
 from nostra.data.columns import Numbers
 from nostra.data.summary import summarise
-from nostra.parameters import check_choice
 from nostra.regression.levels import Spline
 from nostra.regression.terms import spline_range
+from nostra.runtime.parameters import check_choice
 
 
 def isotonic(y: Any, weights: Any = None, increasing: bool = True) -> np.ndarray:

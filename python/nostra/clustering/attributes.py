@@ -8,7 +8,7 @@ import numpy as np
 
 from nostra.clustering.encoding import Encoding
 from nostra.clustering.summary import Summary, midranks
-from nostra.parameters import check_choice
+from nostra.runtime.parameters import check_choice
 
 LEFT_OUT, NUMERIC, TARGETED, CATEGORICAL = -1, 0, 1, 2  # the core's AttributeKind
 TARGET_WORDS = ("high", "low", "high/low")

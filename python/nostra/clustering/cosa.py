@@ -19,8 +19,10 @@ from nostra.clustering.null import LEVEL, draw_nulls, significant_nodes
 from nostra.clustering.summary import Summary
 from nostra.clustering.tree import LINKAGES, Cohesion, Tree, link
 from nostra.data.table import Table, read_table
-from nostra.parameters import check_choice, check_integer, check_number
-from nostra.resources import check_memory, progress, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import check_choice, check_integer, check_number
+from nostra.runtime.progress import progress
+from nostra.runtime.threads import threads
 
 _MOST_REPEATS = 1_000_000  # steps of the path, or null draws
 

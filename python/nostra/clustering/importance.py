@@ -10,8 +10,9 @@ from nostra.clustering.columns import SortedColumns
 from nostra.clustering.groups import read_group, read_labels
 from nostra.clustering.permutation import false_discovery_rates, importance_p_values
 from nostra.data.table import read_table
-from nostra.parameters import check_integer, random_generator
-from nostra.resources import check_memory, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import check_integer, random_generator
+from nostra.runtime.threads import threads
 
 
 @dataclass(frozen=True, eq=False)

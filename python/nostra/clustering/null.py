@@ -10,8 +10,10 @@ from nostra.clustering.attributes import CATEGORICAL
 from nostra.clustering.method import Method, memory_needed
 from nostra.clustering.rotation import Rotation
 from nostra.clustering.tree import Cohesion, Tree, link
-from nostra.parameters import random_generator
-from nostra.resources import check_memory, map_in_threads, progress, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import random_generator
+from nostra.runtime.progress import progress
+from nostra.runtime.threads import map_in_threads, threads
 
 LEVEL = 20  # n_clusters="auto" finds a group in one groupless table of this many
 

@@ -21,7 +21,7 @@ from nostra.data.columns import (
     read_column,
     readable_numbers,
 )
-from nostra.resources import map_in_threads
+from nostra.runtime.threads import map_in_threads
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nostra.parameters import check_integer, check_number, random_generator
+from nostra.runtime.parameters import check_integer, check_number, random_generator
 
 
 def make_planted_groups(

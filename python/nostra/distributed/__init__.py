@@ -7,7 +7,7 @@ import pandas as pd
 
 from nostra.distributed.source import DaskSource
 from nostra.regression.base import SolvedRegressor
-from nostra.resources import threads
+from nostra.runtime.threads import threads
 
 __all__ = ["fit", "predict"]
 

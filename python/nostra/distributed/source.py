@@ -22,7 +22,7 @@ from nostra.regression.folds import CrossProducts, add_products, fold_count, fol
 from nostra.regression.plan import Encoder, Plan, sum_curves
 from nostra.regression.source import Fold, Problem, Source, TableSource, refuse_empty
 from nostra.regression.terms import CoreCurve, RankSplineTerm, SplineTerm
-from nostra.resources import threads
+from nostra.runtime.threads import threads
 
 # The most that the cross-products of one partition, with those of its folds, may take.
 MOST_PRODUCT_BYTES = 2**29

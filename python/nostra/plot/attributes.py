@@ -12,12 +12,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from nostra.clustering.importance import AttributeImportance, describe_groups
-from nostra.parameters import check_integer
 from nostra.plot import style
 from nostra.plot.inputs import require
 from nostra.plot.names import text, texts
 from nostra.plot.objects import MOST_NAMED_OBJECTS, draw_tree, groups_of, tree_width
 from nostra.plot.style import LIGHT_GREY, SMALL
+from nostra.runtime.parameters import check_integer
 
 _ROW_HEIGHT = 0.14  # inches
 _SHARED, _OTHER = "#01665E", "#FFFFFF"

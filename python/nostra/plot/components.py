@@ -11,7 +11,6 @@ from matplotlib.lines import Line2D
 
 from nostra.data.table import Table
 from nostra.data.vectors import read_response
-from nostra.parameters import check_choice, check_integer
 from nostra.plot import style
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
@@ -20,6 +19,7 @@ from nostra.plot.names import text, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 from nostra.regression.base import ComponentsMixin
 from nostra.regression.model import apply
+from nostra.runtime.parameters import check_choice, check_integer
 
 _MOST_MEANS = 20
 _MEAN_INK = "#555555"

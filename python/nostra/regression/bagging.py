@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nostra._core import regression as core
-from nostra.parameters import check_choice, check_integer, check_number
 from nostra.regression.averaging import ModelSum
 from nostra.regression.base import AdditiveRegressor, SolvedRegressor
 from nostra.regression.curves import Curve
@@ -26,7 +25,9 @@ from nostra.regression.resampling import (
 from nostra.regression.solution import lines_of, mean_and_unit, warn_if_saturated, warn_unconverged
 from nostra.regression.source import TableProblem
 from nostra.regression.transformation import ByColumn
-from nostra.resources import check_memory, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import check_choice, check_integer, check_number
+from nostra.runtime.threads import threads
 
 # Predictors cluster while their average absolute correlation is at least this.
 _CLUSTER_CORRELATION = 0.7

@@ -12,7 +12,6 @@ from sklearn.metrics import r2_score
 
 from nostra.data.table import Header, Table, read_table
 from nostra.data.vectors import read_response
-from nostra.parameters import check_choice
 from nostra.regression.diagnostics import FittedComponent
 from nostra.regression.levels import Level
 from nostra.regression.model import AdditiveModel, apply
@@ -22,7 +21,8 @@ from nostra.regression.rules import response_rule
 from nostra.regression.solution import Solution, build_model, warn_if_saturated, warn_unconverged
 from nostra.regression.source import Problem, Source, TableSource
 from nostra.regression.transformation import ByColumn, Transformation
-from nostra.resources import threads
+from nostra.runtime.parameters import check_choice
+from nostra.runtime.threads import threads
 
 
 class TableEstimator(BaseEstimator):

@@ -7,14 +7,14 @@ import numpy as np
 
 from nostra.data.summary import Summary
 from nostra.data.table import Header
-from nostra.parameters import draw_seed
 from nostra.regression.base import ComponentsMixin, SolvedRegressor
 from nostra.regression.levels import Flexible, Level
 from nostra.regression.notation import Stage
 from nostra.regression.rules import Rule, rules_for
 from nostra.regression.solution import Solution
 from nostra.regression.source import Problem
-from nostra.resources import progress
+from nostra.runtime.parameters import draw_seed
+from nostra.runtime.progress import progress
 
 # The points of all the curves together, which bounds the cross-products, and of each.
 _ALL_POINTS, _FEWEST_POINTS, _MOST_POINTS = 2048, 32, 255

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from nostra.data.suspects import warn
-from nostra.parameters import check_integer, check_number
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.levels import Nominal
 from nostra.regression.resampling import (
@@ -22,7 +21,8 @@ from nostra.regression.resampling import (
 from nostra.regression.solution import build_model, warn_unconverged
 from nostra.regression.source import TableProblem
 from nostra.regression.transformation import ByColumn, Transformation
-from nostra.resources import threads
+from nostra.runtime.parameters import check_integer, check_number
+from nostra.runtime.threads import threads
 
 
 @dataclass(frozen=True, eq=False, repr=False)

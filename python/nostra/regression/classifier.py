@@ -12,7 +12,6 @@ from nostra.data.categories import Categories
 from nostra.data.columns import Numbers
 from nostra.data.table import Header
 from nostra.data.vectors import read_response, read_weights, refuse_missing
-from nostra.parameters import check_integer
 from nostra.regression.base import TableEstimator
 from nostra.regression.levels import Nominal, Ordinal, as_level
 from nostra.regression.model import apply, label_array
@@ -29,7 +28,9 @@ from nostra.regression.solution import (
 from nostra.regression.source import TableProblem
 from nostra.regression.terms import StepTerm
 from nostra.regression.transformation import Transformation
-from nostra.resources import check_memory, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import check_integer
+from nostra.runtime.threads import threads
 
 MAX_CLASSES = 1000
 

@@ -11,13 +11,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public, in spite of its name
 from sklearn.utils.validation import has_fit_parameter
 
-from nostra.parameters import check_integer, draw_seed
 from nostra.regression.base import AdditiveRegressor
 from nostra.regression.folds import Split, make_splits
 from nostra.regression.notation import stages_for
 from nostra.regression.rules import response_rule
 from nostra.regression.source import TableProblem, TableSource
-from nostra.resources import map_in_threads, threads
+from nostra.runtime.parameters import check_integer, draw_seed
+from nostra.runtime.threads import map_in_threads, threads
 
 # Mean squared errors on a split: a pair, training and test, for each of some models.
 Scorer = Callable[[Split], list[tuple[float, float]]]

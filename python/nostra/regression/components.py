@@ -3,12 +3,12 @@
 from typing import Any, Self
 
 from nostra.data.table import Header
-from nostra.parameters import check_number
 from nostra.regression.base import ComponentsMixin, SolvedRegressor
 from nostra.regression.notation import Stage, stages_for
 from nostra.regression.regressor import check_solver
 from nostra.regression.solution import Solution
 from nostra.regression.source import Problem
+from nostra.runtime.parameters import check_number
 
 
 class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):

@@ -10,7 +10,7 @@ import numpy as np
 
 from nostra._core import regression as core
 from nostra.data.columns import Labels
-from nostra.parameters import check_integer
+from nostra.runtime.parameters import check_integer
 
 if TYPE_CHECKING:
     from nostra.regression.source import Fold, TableSource

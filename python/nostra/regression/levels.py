@@ -8,7 +8,7 @@ from typing import Any
 
 from nostra import _core
 from nostra.data.columns import plain_label
-from nostra.parameters import check_choice, check_integer
+from nostra.runtime.parameters import check_choice, check_integer
 
 MAX_KNOTS = 500
 MAX_BINS = 1000

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from nostra.data.table import Header
-from nostra.parameters import check_integer
 from nostra.regression.levels import MonotoneSpline, Numeric, Spline
 from nostra.regression.rules import Notated, Rule, rules_for
+from nostra.runtime.parameters import check_integer
 
 MAX_COMPONENTS = 1000
 MAX_SWEEPS = 1_000_000

@@ -9,12 +9,14 @@ import pandas as pd
 
 from nostra._core import regression as core
 from nostra.data.table import Header
-from nostra.parameters import check_choice, check_integer, check_number, draw_seed
 from nostra.regression.notation import Stage
 from nostra.regression.regressor import OneComponentRegressor, OptimalScalingRegressor
 from nostra.regression.solution import Solution, warn_unconverged
 from nostra.regression.source import Fold, Problem
-from nostra.resources import check_memory, map_in_threads, progress, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import check_choice, check_integer, check_number, draw_seed
+from nostra.runtime.progress import progress
+from nostra.runtime.threads import map_in_threads, threads
 
 # A fold only ranks penalties, which takes fewer digits than a model.
 _FOLD_TOLERANCE = 1e-5

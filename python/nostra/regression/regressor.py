@@ -6,7 +6,6 @@ import pandas as pd
 
 from nostra._core import regression as core
 from nostra.data.table import Header
-from nostra.parameters import check_choice, check_integer, check_number
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan
@@ -14,6 +13,7 @@ from nostra.regression.report import adjusted_r2
 from nostra.regression.rules import rules_for
 from nostra.regression.solution import Solution
 from nostra.regression.source import Problem
+from nostra.runtime.parameters import check_choice, check_integer, check_number
 
 
 class OneComponentRegressor(SolvedRegressor):

@@ -10,12 +10,13 @@ from sklearn.base import clone
 
 from nostra.data.columns import Labels
 from nostra.data.vectors import are_counts
-from nostra.parameters import draw_seed
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.curves import Curve, curve_on
 from nostra.regression.source import TableSource
 from nostra.regression.transformation import Transformation
-from nostra.resources import check_memory, map_in_threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import draw_seed
+from nostra.runtime.threads import map_in_threads
 
 Result = TypeVar("Result")
 

@@ -10,7 +10,6 @@ from scipy.special import fdtrc
 
 from nostra._core import regression as core
 from nostra.data.vectors import are_counts
-from nostra.parameters import check_integer, draw_seed
 from nostra.regression.levels import Numeric
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan, PlannedComponent, sum_curves, variable_at
@@ -19,7 +18,9 @@ from nostra.regression.rules import Named, Rule, response_rule
 from nostra.regression.solution import Solution
 from nostra.regression.source import MOST_CROSS_PRODUCTS, TableProblem
 from nostra.regression.terms import LineTerm
-from nostra.resources import check_memory, map_in_threads, threads
+from nostra.runtime.memory import check_memory
+from nostra.runtime.parameters import check_integer, draw_seed
+from nostra.runtime.threads import map_in_threads, threads
 
 # Permuting stops at this many statistics as large as the observed one (Besag and Clifford's rule).
 _ENOUGH_EXCEEDANCES = 30

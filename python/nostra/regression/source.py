@@ -19,7 +19,7 @@ from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan, make_plan, sum_curves, wanted_quantiles
 from nostra.regression.rules import Rule, inspect_column
 from nostra.regression.terms import CoreCurve, SplineTerm
-from nostra.resources import check_memory
+from nostra.runtime.memory import check_memory
 
 # Beyond this many coefficients, cross-products are kept only where the rows are not at hand.
 MOST_CROSS_PRODUCTS = 4096

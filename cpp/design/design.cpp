@@ -1,0 +1,87 @@
+#include "design/design.hpp"
+
+#include <bit>
+#include <unordered_set>
+
+namespace nostra {
+
+Layout::Layout(std::vector<Basis> bases) : bases_(std::move(bases)), offsets_{0} {
+  for (const Basis& basis : bases_) {
+    if (basis.size() == 0) throw std::invalid_argument("a basis must have a function");
+    offsets_.push_back(offsets_.back() + basis.size());
+  }
+}
+
+Rows::Rows(Index total, const double* weights) : count_(total), total_weight_(total) {
+  if (!weights) return;
+  total_weight_ = 0;
+  for (Index i = 0; i < total; ++i) {
+    if (!(weights[i] > 0)) continue;
+    index_.push_back(i);
+    weights_.push_back(weights[i]);
+    total_weight_ += weights[i];
+  }
+  count_ = std::ssize(index_);
+  if (count_ == total) index_.clear();
+  if (std::all_of(weights_.begin(), weights_.end(), [](double w) { return w == 1; }))
+    weights_.clear();
+}
+
+Design Design::restricted(const Rows& rows) const {
+  std::vector<Basis> bases;
+  for (Index term = 0; term < layout->terms(); ++term) {
+    Basis& basis = bases.emplace_back(layout->basis(term));
+    if (basis.kind != Basis::Kind::spline) continue;
+    double low = INFINITY, high = -INFINITY, values[kBlockRows];
+    for (Index begin = 0; begin < rows.count(); begin += kBlockRows) {
+      const Index count = std::min(kBlockRows, rows.count() - begin);
+      columns[term].read(begin, count, values, rows.index());
+      // A comparison with NaN is false, so missing values pass by.
+      for (Index i = 0; i < count; ++i)
+        low = std::min(low, values[i]), high = std::max(high, values[i]);
+    }
+    const std::vector<double>& breaks = basis.spline.breaks();
+    if (low != breaks.front() || high != breaks.back())
+      basis.spline = basis.spline.on_range(low, high);
+  }
+  return {std::make_shared<Layout>(std::move(bases)), columns};
+}
+
+Index Design::distinct_rows(const Rows& rows) const {
+  const Index terms = layout->terms() - 1;
+  std::unordered_set<std::uint64_t> seen;
+  const Index step = std::min(kBlockRows, 2 * terms + 2);
+  for (Index begin = 0; begin < rows.count() && std::ssize(seen) <= terms; begin += step) {
+    const Index count = std::min(step, rows.count() - begin);
+    std::uint64_t hashes[kBlockRows] = {};
+    double values[kBlockRows];
+    for (Index term = 0; term < terms; ++term) {
+      columns[term].read(begin, count, values, rows.index());
+      for (Index i = 0; i < count; ++i) {
+        hashes[i] = std::rotl(hashes[i] ^ std::bit_cast<std::uint64_t>(values[i]), 29);
+        hashes[i] = hashes[i] * 0x9E3779B97F4A7C15 + 1;
+      }
+    }
+    seen.insert(hashes, hashes + count);
+  }
+  return std::ssize(seen);
+}
+
+void Design::read_band(Index term, const Rows& rows, Index begin, Index count, std::int32_t* first,
+                       double* values) const {
+  const Basis& basis = layout->basis(term);
+  if (basis.kind == Basis::Kind::steps) {
+    const int offset = basis.has_missing;
+    columns[term].read_codes(begin, count, basis.size() - offset, -offset, first, rows.index());
+    for (Index i = 0; i < count; ++i) first[i] += offset;
+    return;
+  }
+  double x[kBlockRows];
+  columns[term].read(begin, count, x, rows.index());
+  basis.evaluate(x, count, [=, band = basis.band()](Index i, Index function) {
+    first[i] = static_cast<std::int32_t>(function);
+    return values + i * band;
+  });
+}
+
+}  // namespace nostra

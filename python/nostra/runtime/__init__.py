@@ -1,0 +1,1 @@
+"""Threads, memory, progress bars and checks of parameters."""
