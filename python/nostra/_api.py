@@ -1,9 +1,9 @@
 """The names that `nostra` exports."""
 
-from nostra import clustering
+from nostra import clustering, data
 from nostra.building_blocks import isotonic, ispline_basis, nnls
 from nostra.clustering import *  # noqa: F403
-from nostra.data.suspects import DataWarning
+from nostra.data import *  # noqa: F403
 from nostra.persistence import load, save
 from nostra.regression.bagging import BaggedScalingRegressor
 from nostra.regression.boosting import AdditiveComponentsRegressorCV
@@ -23,7 +23,6 @@ __all__ = [
     "AdditiveComponentsRegressorCV",
     "BaggedScalingRegressor",
     "Component",
-    "DataWarning",
     "MonotoneSpline",
     "Nominal",
     "Numeric",
@@ -44,3 +43,4 @@ __all__ = [
     "term_tests",
 ]
 __all__ += clustering.__all__
+__all__ += data.__all__

@@ -6,8 +6,6 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from nostra.data import suspects
 from nostra.data.summary import Summary
 from nostra.data.table import Header, some
@@ -179,15 +177,3 @@ def _outside_order(level: Ordinal, summary: Summary) -> list[Any]:
         return []
     listed = set(level.order)
     return [label for label in summary.occurring() if label not in listed]
-
-
-def inspect_column(summary: Summary, rule: Rule, values: np.ndarray | None) -> None:
-    """Warn of what is probably a mistake. `values` are a numeric column's, if they are at hand."""
-    if summary.labels is not None:
-        suspects.warn_of_lookalikes(summary.name, summary.occurring())
-    elif len(summary.values):
-        if summary.complete:
-            suspects.warn_of_missing_codes(summary.name, summary.values)
-        if values is not None and not isinstance(rule, Named):
-            low, high = summary.values[0], summary.values[-1]
-            suspects.warn_of_row_counter(summary.name, values, low, high)

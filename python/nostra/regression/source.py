@@ -10,6 +10,7 @@ import numpy as np
 
 from nostra._core import regression as core
 from nostra.data.columns import Column, Labels, Numbers
+from nostra.data.inspection import inspect_column
 from nostra.data.summary import Summary, summarise
 from nostra.data.table import Header, read_table
 from nostra.data.vectors import are_counts, read_groups, read_response, read_weights, refuse_missing
@@ -17,7 +18,7 @@ from nostra.regression.calibration import ScoreSummary, summarise_scores
 from nostra.regression.folds import Split, is_partition, make_splits, other_folds
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan, make_plan, sum_curves, wanted_quantiles
-from nostra.regression.rules import Rule, inspect_column
+from nostra.regression.rules import Named, Rule
 from nostra.regression.terms import CoreCurve, SplineTerm
 from nostra.runtime.memory import check_memory
 
@@ -38,7 +39,7 @@ class Source(ABC):
         summaries = [rule.interpret(own) for rule, own in zip(rules, summaries, strict=True)]
         plan = make_plan(summaries, stages, response, missing)
         for j, rule in enumerate(rules):
-            inspect_column(summaries[j], rule, self._numbers(j))
+            inspect_column(summaries[j], self._numbers(j), is_named=isinstance(rule, Named))
         return self._problem(plan)
 
     @abstractmethod
