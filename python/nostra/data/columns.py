@@ -1,10 +1,11 @@
 """The two kinds of column, and how arrays and series of every library become one."""
 
+import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -17,10 +18,15 @@ _CORE_DTYPES = frozenset(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "i1", "u1"
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Numbers:
-    """Numbers, with NaN for missing. Dates are seconds since 1970, and durations are seconds."""
+    """A column of numbers, with NaN for missing.
+
+    `kind` is "number", "date" (seconds since 1970) or "duration" (seconds). A time of day is the
+    duration since midnight.
+    """
 
     name: Hashable
     values: np.ndarray  # often a view of the caller's data: never write to it
+    kind: str = "number"
 
     def __len__(self) -> int:
         return len(self.values)
@@ -48,6 +54,7 @@ class Labels:
     categories: list[Any]
     ordered: bool = False
     declared: bool = False  # it came as a categorical, not as plain text
+    kind: ClassVar[str] = "labels"
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -103,7 +110,7 @@ def read_column(values: Any, name: Hashable) -> Column:
             return _read_numbers(values.to_numpy(dtype=dtype.numpy_dtype), name)
         return Numbers(name, values.to_numpy(dtype=np.float64, na_value=np.nan))
     if dtype.kind in "mM":
-        return Numbers(name, _seconds(values, is_duration=dtype.kind == "m"))
+        return _read_times(values, name, "duration" if dtype.kind == "m" else "date")
     if isinstance(dtype, pd.PeriodDtype):
         return read_column(values.dt.to_timestamp(), name)
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
@@ -135,9 +142,11 @@ def _read_objects(values: Any, name: Hashable) -> Column:
     kind = pd.api.types.infer_dtype(distinct)
     if kind == "complex":
         raise ValueError(f"Complex data not supported: column {name!r}.")
+    if kind == "time":
+        distinct, kind = np.array([since_midnight(time) for time in distinct]), "timedelta"
     if kind in ("date", "datetime", "datetime64", "timedelta", "timedelta64"):
-        seconds = _seconds(distinct, is_duration=kind.startswith("timedelta"))
-        return Numbers(name, np.append(seconds, np.nan)[codes])
+        times = _read_times(distinct, name, "duration" if kind.startswith("timedelta") else "date")
+        return replace(times, values=np.append(times.values, np.nan)[codes])
     labels = [plain_label(label) for label in distinct]
     if kind not in ("string", "boolean") and all(isinstance(x, Real | Decimal) for x in labels):
         return Labels(name, codes, labels).as_numbers()
@@ -178,13 +187,18 @@ def _without_null_entries(chunked: Any) -> Any:
     return chunked.cast(chunked.type.value_type) if has_null else chunked
 
 
-def _seconds(values: Any, *, is_duration: bool) -> np.ndarray:
+def since_midnight(time: datetime.time) -> datetime.timedelta:
+    return datetime.datetime.combine(datetime.date.min, time, None) - datetime.datetime.min
+
+
+def _read_times(values: Any, name: Hashable, kind: str) -> Numbers:
     series = pd.Series(values)
-    if is_duration:
+    if kind == "duration":
         elapsed = pd.to_timedelta(series)
     else:
         elapsed = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-    return elapsed.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan)
+    seconds = elapsed.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan)
+    return Numbers(name, seconds, kind)
 
 
 def plain_label(label: Any) -> Any:

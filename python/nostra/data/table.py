@@ -3,7 +3,7 @@
 import difflib
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -23,13 +23,21 @@ from nostra.data.columns import (
 )
 from nostra.runtime.threads import map_in_threads
 
+_TIME_KINDS = ("date", "duration")
+_CONVERTERS = {"number": "to_numeric", "date": "to_datetime", "duration": "to_timedelta"}
+
 
 @dataclass(frozen=True, eq=False)
 class Header:
-    """The column names of a table. An array's are x0, x1, ... and `named` is False."""
+    """The column names of a table. An array's are x0, x1, ... and `named` is False.
+
+    `kinds` holds "number", "date", "duration" or "labels" for each column. It is None where they
+    are unknown, as in a model file of an earlier release.
+    """
 
     names: list[Hashable]
     named: bool
+    kinds: list[str] | None = None
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:
@@ -111,7 +119,12 @@ def read_table(X: Any, like: Header | None = None, reader: str = "the model") ->
     if like is not None:
         source, header = _align(source, header, like, reader), like
     index = source.index if isinstance(source, pd.DataFrame) else None
-    table = Table(header, _read_content(source, header.names), index)
+    content = _read_content(source, header.names)
+    is_matrix = isinstance(content, np.ndarray)
+    kinds = ["number"] * len(header.names) if is_matrix else [column.kind for column in content]
+    table = Table(like or replace(header, kinds=kinds), content, index)
+    if like is not None and like.kinds is not None and kinds != like.kinds:
+        _refuse_other_kinds(table.columns, like.kinds, reader)
     _refuse_infinity(table)
     return table
 
@@ -202,6 +215,17 @@ def _as_matrix(source: Any) -> np.ndarray | None:
     else:
         is_plain = all(dtype.is_float() for dtype in source.schema.dtypes())
     return source.to_numpy() if is_plain else None
+
+
+def _refuse_other_kinds(columns: list[Column], trained: list[str], reader: str) -> None:
+    """Dates and durations are read as seconds, so plain numbers could silently pass for them."""
+    for column, kind in zip(columns, trained, strict=True):
+        involves_time = kind in _TIME_KINDS or (kind == "number" and column.kind in _TIME_KINDS)
+        if column.kind != kind and involves_time and not column.is_missing().all():
+            raise ValueError(
+                f"Column {column.name!r} holds {column.kind.removesuffix('s')}s, but {reader} was "
+                f"fitted on {kind}s. Convert it as in training; see pandas.{_CONVERTERS[kind]}."
+            )
 
 
 def _refuse_infinity(table: Table) -> None:
