@@ -44,7 +44,7 @@ Design Design::restricted(const Rows& rows) const {
     if (low != breaks.front() || high != breaks.back())
       basis.spline = basis.spline.on_range(low, high);
   }
-  return {std::make_shared<Layout>(std::move(bases)), columns};
+  return {std::make_shared<Layout>(std::move(bases)), columns, nullptr};
 }
 
 Index Design::distinct_rows(const Rows& rows) const {

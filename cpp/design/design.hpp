@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "data/column.hpp"
@@ -43,10 +44,19 @@ class Rows {
   std::vector<double> weights_;
 };
 
+class Bands;
+
+// Where the samples of one design find the bands that they share; see shared_bands().
+struct BandCache {
+  std::mutex mutex;
+  std::weak_ptr<const std::vector<Bands>> bands;
+};
+
 // Steps read codes; lines and splines read numbers.
 struct Design {
   std::shared_ptr<const Layout> layout;
   std::vector<Column> columns;
+  std::shared_ptr<BandCache> band_cache = std::make_shared<BandCache>();  // null: share nothing
 
   Index total_rows() const { return columns[0].size; }
 

@@ -1,45 +1,21 @@
+// A sample held as rows: each update and each product is a pass over one term's bands.
 #include <bit>
+#include <cfloat>
 
+#include "design/bands.hpp"
 #include "design/sample.hpp"
 #include "support/interrupt.hpp"
 
 namespace nostra {
 namespace {
 
-// One term's band in every row.
-struct Bands {
-  Index width = 1;
-  std::vector<std::int32_t> first;  // empty for a line without missing values
-  std::vector<double> values;       // empty for steps
+// A sample with at least this share of the design's rows uses the bands of all the rows, and gives
+// the others weight 0. Training folds do, from three folds on. Held-out folds and bootstrap
+// samples would waste too much of each pass, so they keep bands of their own rows.
+constexpr double kLeastShareToBorrow = 0.65;
 
-  // Runs visit(row, first function, values, width), with the usual widths known statically.
-  template <class Visit>
-  void for_each(Index begin, Index end, const Visit& visit) const {
-    static constexpr double one = 1;
-    const std::int32_t* functions = first.data();
-    const double* bands = values.data();
-    const auto run = [&](auto band) {
-      for (Index i = begin; i < end; ++i) visit(i, functions[i], bands + i * band, band);
-    };
-    if (values.empty()) {
-      for (Index i = begin; i < end; ++i) visit(i, functions[i], &one, Fixed<1>());
-    } else if (first.empty()) {
-      for (Index i = begin; i < end; ++i) visit(i, 0, bands + i, Fixed<1>());
-    } else if (width == 2) {
-      run(Fixed<2>());
-    } else if (width == 3) {
-      run(Fixed<3>());
-    } else {
-      run(width);
-    }
-  }
-
- private:
-  template <Index N>
-  using Fixed = std::integral_constant<Index, N>;
-};
-
-// Sums `size` numbers over the rows. Slabs depend on the data alone, and add up in order.
+// Sums `size` numbers over the rows, where add(begin, end, sums) adds a slab of rows. The slabs
+// depend on the data alone and are added in order, so the thread count does not change the result.
 template <class Add>
 void sum_over_rows(Index rows, Index size, double operations, double* out, const Add& add) {
   std::fill_n(out, size, 0.0);
@@ -59,13 +35,19 @@ class RowSample final : public Sample {
  public:
   RowSample(const Design& design, const Rows& rows)
       : Sample(design.layout, rows.total_weight(), design.distinct_rows(rows)),
-        rows_(rows.count()),
-        bands_(layout_->terms()) {
-    if (rows.weights()) weights_.assign(rows.weights(), rows.weights() + rows_);
-    parallel_for(layout_->terms(), 20.0 * rows_ * layout_->terms(), [&](Index term) {
-      read_term(design, rows, term);
-      measure_term(term);
-    });
+        rows_(rows.count()) {
+    if (rows.index() && design.band_cache && rows_ >= kLeastShareToBorrow * design.total_rows()) {
+      rows_ = design.total_rows();
+      weights_.resize(rows_);
+      for (Index i = 0; i < rows.count(); ++i)
+        weights_[rows.index()[i]] = rows.weights() ? rows.weights()[i] : 1;
+    } else if (rows.weights()) {
+      weights_.assign(rows.weights(), rows.weights() + rows_);
+    }
+    const bool shares = design.band_cache && rows_ == design.total_rows();
+    bands_ = shares ? shared_bands(design) : read_bands(design, rows);
+    parallel_for(layout_->terms(), 8.0 * rows_ * layout_->terms(),
+                 [&](Index term) { measure_term(term); });
   }
 
   std::unique_ptr<Residual> residual() const override;
@@ -85,7 +67,7 @@ class RowSample final : public Sample {
                       for (Index j = 0; j < count; ++j) {
                         double values[kBlockRows] = {};
                         add_term(terms[j], &c[layout_->offset(terms[j])], means[j], begin,
-                                 begin + length, values);
+                                 begin + length, nullptr, values);
                         for (Index i = 0; i < length; ++i) tile(j, i) = values[i];
                       }
                       for (Index i = 0; i < length && !weights_.empty(); ++i)
@@ -99,66 +81,60 @@ class RowSample final : public Sample {
   }
 
   double cost(Index term) const override {
-    const Bands& bands = bands_[term];
-    return (bands.first.empty() ? 2.0 : 8.0 * bands.width) * rows_ + 50.0 * layout_->size(term);
+    const Bands& own = bands(term);
+    return (own.plain_line() ? 2.0 : 8.0 * own.width()) * rows_ + 50.0 * layout_->size(term);
   }
 
   Index rows() const { return rows_; }
+  const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }
 
-  // out[i - begin] += the term in row i, less its mean.
+  // out[i - begin] += the term in row i, less its mean, times factors[i] if there are factors.
   void add_term(Index term, const double* c, double mean, Index begin, Index end,
-                double* __restrict out) const {
-    bands_[term].for_each(begin, end, [=](Index i, Index first, const double* values, auto width) {
-      double sum = -mean;
-      for (Index k = 0; k < width; ++k) sum += values[k] * c[first + k];
-      out[i - begin] += sum;
-    });
+                const double* factors, double* __restrict out) const {
+    const auto add = [&](auto factor) {
+      bands(term).for_each(begin, end, [=](Index i, Index first, const double* values, auto width) {
+        double sum = -mean;
+        for (Index k = 0; k < width; ++k) sum += values[k] * c[first + k];
+        out[i - begin] += factor(i) * sum;
+      });
+    };
+    if (factors) return add([=](Index i) { return factors[i]; });
+    add([](Index) { return 1.0; });
   }
 
-  // The weighted mean of each basis function times v.
-  void products(Index term, const double* v, double* out) const {
-    const Bands& bands = bands_[term];
+  // The weighted mean of each basis function times v, given v times the weights.
+  void products(Index term, const double* weighted, double* out) const {
+    const Bands& own = bands(term);
     const Index size = layout_->size(term);
-    const double* weights = weights_.data();
     sum_over_rows(
         rows_, size, cost(term) / 2, out, [&](Index begin, Index end, double* __restrict sums) {
-          if (bands.first.empty() && !weights) {
-            sums[0] = dot(&bands.values[begin], v + begin, end - begin);
+          if (const double* line = own.plain_line()) {
+            sums[0] = dot(line + begin, weighted + begin, end - begin);
             return;
           }
-          bands.for_each(begin, end, [=](Index i, Index first, const double* values, auto width) {
-            const double value = weights ? weights[i] * v[i] : v[i];
+          own.for_each(begin, end, [=](Index i, Index first, const double* values, auto width) {
+            const double value = weighted[i];
             for (Index k = 0; k < width; ++k) sums[first + k] += values[k] * value;
           });
         });
     for (Index k = 0; k < size; ++k) out[k] *= 1 / total_weight_;
   }
 
-  double mean_square(const VectorXd& v) const {
-    if (weights_.empty()) return dot(v.data(), v.data(), rows_) / total_weight_;
-    return v.cwiseAbs2().dot(VectorXd::Map(weights_.data(), rows_)) / total_weight_;
+  // The weighted mean square of v, given v times the weights.
+  double mean_square(const VectorXd& weighted) const {
+    if (weights_.empty()) return dot(weighted.data(), weighted.data(), rows_) / total_weight_;
+    // Where a weight is 0 so is the weighted value, and any other divisor will do.
+    const auto divisors = VectorXd::Map(weights_.data(), rows_).cwiseMax(DBL_MIN);
+    return weighted.cwiseQuotient(divisors).dot(weighted) / total_weight_;
   }
 
  private:
-  void read_term(const Design& design, const Rows& rows, Index term) {
-    const Basis& basis = layout_->basis(term);
-    Bands& bands = bands_[term];
-    bands.width = basis.band();
-    bands.first.resize(rows_);
-    const Index stored = basis.kind == Basis::Kind::steps ? 0 : bands.width;
-    bands.values.resize(rows_ * stored);
-    for (Index begin = 0; begin < rows_; begin += kBlockRows) {
-      design.read_band(term, rows, begin, std::min(kBlockRows, rows_ - begin), &bands.first[begin],
-                       bands.values.data() + begin * stored);
-    }
-    if (basis.kind == Basis::Kind::line && !basis.has_missing)
-      bands.first = std::vector<std::int32_t>();
-  }
+  const Bands& bands(Index term) const { return (*bands_)[term]; }
 
   void measure_term(Index term) {
     VectorXd means = VectorXd::Zero(layout_->size(term));
-    MatrixXd band = MatrixXd::Zero(bands_[term].width, means.size());
-    bands_[term].for_each(0, rows_, [&](Index i, Index first, const double* values, auto width) {
+    MatrixXd band = MatrixXd::Zero(bands(term).width(), means.size());
+    bands(term).for_each(0, rows_, [&](Index i, Index first, const double* values, auto width) {
       for (Index k = 0; k < width; ++k) {
         const double weighted = weights_.empty() ? values[k] : weights_[i] * values[k];
         means[first + k] += weighted;
@@ -168,11 +144,12 @@ class RowSample final : public Sample {
     moments_[term] = {layout_->basis(term), means / total_weight_, band / total_weight_};
   }
 
-  Index rows_;
-  std::vector<Bands> bands_;
-  std::vector<double> weights_;
+  Index rows_;  // that the bands cover, which may include some of weight 0
+  TermBands bands_;
+  std::vector<double> weights_;  // empty if all are 1
 };
 
+// Keeps each row's residual times its weight, since products are taken more often than terms added.
 class RowResidual final : public Residual {
  public:
   explicit RowResidual(const RowSample& sample)
@@ -182,9 +159,9 @@ class RowResidual final : public Residual {
     constexpr Index chunk = 1 << 16;
     const double mean = sample_.moments(term).mean(c);
     if (values_.size() <= chunk)
-      return sample_.add_term(term, c, mean, 0, values_.size(), values_.data());
+      return sample_.add_term(term, c, mean, 0, values_.size(), sample_.weights(), values_.data());
     parallel_chunks(values_.size(), chunk, sample_.cost(term) / 2, [&](Index begin, Index end) {
-      sample_.add_term(term, c, mean, begin, end, &values_[begin]);
+      sample_.add_term(term, c, mean, begin, end, sample_.weights(), &values_[begin]);
     });
   }
 
