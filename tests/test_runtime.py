@@ -6,18 +6,20 @@ import pickle
 import subprocess
 import sys
 import textwrap
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import nostra
 from nostra import _core
+from nostra.runtime.memory import memory_limit
 from nostra.runtime.progress import progress
-from nostra.runtime.threads import map_in_threads
+from nostra.runtime.threads import map_in_threads, threads
 from oracles import survey
 
 X, Y = survey(20_000)
@@ -34,8 +36,11 @@ def both_methods(_=None):
     return np.concatenate([model.predict(X), nostra.COSA(n_steps=5).fit(PLANTED).distances_[0]])
 
 
-def run(script, **environment):
-    command = [sys.executable, "-c", "import numpy as np, nostra\n" + textwrap.dedent(script)]
+needs_two_threads = pytest.mark.skipif(_core.available_threads() < 2, reason="has one thread")
+
+
+def run(script, imports="numpy as np, nostra", **environment):
+    command = [sys.executable, "-c", f"import {imports}\n" + textwrap.dedent(script)]
     done = subprocess.run(
         command, capture_output=True, env=os.environ | environment, timeout=600, check=False
     )
@@ -66,14 +71,117 @@ def test_a_child_forked_after_a_threaded_fit_can_fit():
 
 
 def test_threadpoolctl_limits_the_core_and_the_resampling_threads():
-    import threading
-
     with threadpool_limits(1, "openmp"):
         assert _core.available_threads() == 1
-        threads = map_in_threads(
+        used = map_in_threads(
             lambda _: threading.get_ident(), range(50), total=50, n_jobs=None, description=""
         )
-        assert len(set(threads)) == 1
+        assert len(set(used)) == 1
+
+
+@needs_two_threads
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.parametrize("parent_used_openmp", [True, False])
+def test_a_child_that_loads_the_core_after_a_fork_can_fit(parent_used_openmp):
+    script = f"""
+        if {parent_used_openmp}:  # a parallel region, as in LightGBM
+            region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+            ctypes.CDLL("libgomp.so.1").GOMP_parallel(region, None, 2, 0)
+        if os.fork() == 0:
+            signal.alarm(120)
+            import numpy as np, nostra
+            X = np.random.default_rng(0).random((50_000, 8))
+            r2 = nostra.OptimalScalingRegressor().fit(X, X[:, 0]).r2_
+            print(round(r2), nostra._core.available_threads() > 1, end="", flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run(script, "ctypes, os, signal").decode() == f"1 {not parent_used_openmp}"
+
+
+@needs_two_threads
+@pytest.mark.xfail(strict=True, reason="`import nostra` must load the core, and with it OpenMP")
+def test_threadpoolctl_limits_a_first_use():
+    script = """
+        with threadpoolctl.threadpool_limits(1):
+            from nostra.runtime.threads import thread_count
+            print(thread_count(None), end="")
+    """
+    assert run(script, "nostra, threadpoolctl") == b"1"
+
+
+def test_the_default_obeys_the_cores_that_joblib_allows():
+    script = "from nostra.runtime.threads import thread_count; print(thread_count(None), end='')"
+    assert (
+        run("import os; os.environ.pop('OMP_NUM_THREADS', '')\n" + script, LOKY_MAX_CPU_COUNT="1")
+        == b"1"
+    )
+
+
+def blas_threads(_=None):
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+@needs_two_threads
+def test_n_jobs_limits_blas_and_never_raises_it():
+    before = blas_threads()
+    with threads(1):
+        assert set(blas_threads()) == {1}
+    (in_task,) = map_in_threads(blas_threads, [0], total=1, n_jobs=1, description="")
+    assert set(in_task) == {1}
+    with threadpool_limits(1, "blas"), threads(2):
+        assert set(blas_threads()) == {1}
+    assert blas_threads() == before
+
+
+@needs_two_threads
+def test_overlapping_fits_leave_blas_as_it_was():
+    before, entered, may_leave = blas_threads(), threading.Event(), threading.Event()
+
+    def outlast():
+        with threads(1):
+            entered.set()
+            may_leave.wait()
+
+    other = threading.Thread(target=outlast)
+    with threads(1):
+        other.start()
+        entered.wait()
+    may_leave.set()
+    other.join()
+    assert blas_threads() == before
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/", {"memory.max": "5000"}),
+        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": "5000"}),
+        ("5:cpu:/\n4:memory:/docker/a", {"memory/memory.limit_in_bytes": "5000"}),
+    ],
+    ids=["a container", "a group above", "version 1"],
+)
+def test_the_memory_limit_counts_control_groups(tmp_path, membership, files):
+    assert memory_limit(tmp_path) > 2**27
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert memory_limit(tmp_path) == 5000
+
+
+@measures_memory
+def test_a_failed_allocation_in_the_core_says_what_to_do():
+    script = """
+        import resource
+        from nostra import _core
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30, 4 * 2**30))
+        try:  # a count for each of a billion categories
+            _core.summarise([np.zeros(10, np.int8)], [10**9], [None], None)
+        except MemoryError as error:
+            print(error)
+    """
+    assert run(script).startswith(b"nostra ran out of memory. Use fewer rows")
 
 
 ENDLESS = {

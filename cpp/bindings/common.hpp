@@ -30,8 +30,9 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(std::ssize(values), values.data());
 }
 
-// Views, without a copy, of a 1-D array or of each column of 1-D and 2-D arrays of equal length.
+// A view of a 1-D array, without a copy.
 Column column_of(const py::array& array);
+// Views of all the columns of some 1-D and 2-D arrays, which must have the same number of rows.
 std::vector<Column> columns_of(const std::vector<py::array>& arrays);
 
 using Weights = std::optional<Array<double>>;
@@ -47,6 +48,7 @@ class CoreCall {
   InterruptWatch watch_;
 };
 
+// Runs work(), which must not touch Python objects, as a CoreCall.
 template <class Work>
 auto in_core(const Work& work) {
   const CoreCall call;

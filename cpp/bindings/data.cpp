@@ -1,4 +1,4 @@
-// Columns of the caller's table.
+// Views of NumPy arrays as columns, and the functions that check, summarise and encode them.
 #include "bindings/common.hpp"
 #include "data/encoding.hpp"
 #include "data/summary.hpp"

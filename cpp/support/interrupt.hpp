@@ -34,10 +34,10 @@ class InterruptWatch {
   std::atomic<bool> stopped_ = false;
 };
 
-// Told of each step of a long computation, on the thread that started it.
+// A callback for progress bars. It runs after each step, on the thread that started the work.
 using Report = std::function<void()>;
 
-// Costs about as much as reading the clock.
+// Throws if the current call was asked to stop. It costs about as much as reading the clock.
 void check_interrupt();
 
 }  // namespace nostra

@@ -2,29 +2,28 @@
 
 #include <atomic>
 #include <exception>
+#include <limits>
 #include <mutex>
 #include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <pthread.h>
 #endif
 
+#include "support/fork.hpp"
 #include "support/interrupt.hpp"
 
 namespace nostra {
 namespace {
 
 thread_local int thread_limit = 0;
+std::atomic<int> core_quota = std::numeric_limits<int>::max();
 
 #ifdef _OPENMP
 // Waking a thread costs about as much as this many operations.
 constexpr double kOperationsPerThread = 1e5;
 
-// libgomp hangs in a child forked after a parallel region, so children stay serial.
-bool forked = false;
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
+// Counts a task as running for as long as it lives.
 struct Running {
   explicit Running(std::atomic<Index>& counter) : count(counter) { ++count; }
   ~Running() { --count; }
@@ -48,7 +47,7 @@ void run_on_threads(Index count, int threads, const std::function<void(Index)>& 
       // Only the calling thread can hear an interruption, so it listens until the others finish.
       for (; omp_get_thread_num() == 0 && running > 0; std::this_thread::yield()) check_interrupt();
     } catch (const Interrupted&) {
-      // An echo of the exception that the polling thread records.
+      // The calling thread threw first, and its exception is the one to keep.
     } catch (...) {
       next = count;
       const std::lock_guard lock(failure_mutex);
@@ -65,10 +64,13 @@ void run_on_threads(Index count, int threads, const std::function<void(Index)>& 
 
 int set_thread_limit(int threads) { return std::exchange(thread_limit, threads); }
 
+void set_core_quota(int cores) { core_quota = cores; }
+
 int available_threads() {
 #ifdef _OPENMP
-  if (forked || omp_in_parallel()) return 1;
-  return thread_limit > 0 ? std::min(thread_limit, omp_get_num_procs()) : omp_get_max_threads();
+  if (may_have_lost_openmp_threads() || omp_in_parallel()) return 1;
+  if (thread_limit > 0) return std::min(thread_limit, omp_get_num_procs());
+  return std::min<int>(omp_get_max_threads(), core_quota);
 #else
   return 1;
 #endif

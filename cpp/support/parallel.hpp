@@ -1,4 +1,5 @@
-// The only door to threads. Tasks must not depend on the thread count, so that results do not.
+// All of the core's threads start here. Callers must split their work into the same tasks whatever
+// the number of threads, so that results do not depend on it.
 #pragma once
 
 #include <algorithm>
@@ -8,9 +9,13 @@
 
 namespace nostra {
 
-// Threads that parallel_for may use now: 1 inside another parallel_for or after a fork, else the
-// calling thread's limit, else OpenMP's, which threadpoolctl and joblib can set.
+// How many threads parallel_for may use now. That is one inside another parallel_for, or where a
+// fork has made OpenMP unsafe. Otherwise it is the calling thread's limit or, if it has none, the
+// lower of the core quota and OpenMP's limit, which threadpoolctl and joblib can set.
 int available_threads();
+
+// Tells how many cores the whole process may keep busy, which in a container may be few.
+void set_core_quota(int cores);
 
 // Sets the calling thread's limit (0 for none) and returns the previous one.
 int set_thread_limit(int threads);

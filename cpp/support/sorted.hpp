@@ -1,3 +1,4 @@
+// Searches among sorted numbers.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,8 @@ inline Index count_at_most(std::span<const double> sorted, double x) {
   return count;
 }
 
-// The same for a block of at most 256 values. Against a few sorted values, it runs in vectors.
+// The same for each of `count` values, at most 256. With few sorted values, comparing against
+// them all is faster than searching, because the compiler vectorises it.
 inline void count_at_most(std::span<const double> sorted, const double* x, Index count,
                           std::int32_t* out) {
   if (sorted.size() > 8) {

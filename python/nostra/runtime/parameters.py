@@ -9,6 +9,7 @@ import numpy as np
 
 
 def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return the parameter as an int. It must be an integer in [low, high]."""
     if not isinstance(value, Integral) or isinstance(value, bool):
         raise TypeError(f"{name} must be an integer, not {value!r}.")
     if not low <= int(value) <= high:
@@ -20,7 +21,7 @@ def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> in
 def check_number(
     name: str, value: Any, low: float, high: float = math.inf, *, above: bool = False
 ) -> float:
-    """A finite number in [low, high], or in (low, high] with `above`."""
+    """Return the parameter as a float. It must be in [low, high], or (low, high] with `above`."""
     if not isinstance(value, Real) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)
@@ -32,6 +33,7 @@ def check_number(
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a parameter that is not one of the choices. Types count: 1 does not pass for True."""
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
@@ -46,4 +48,5 @@ def random_generator(random_state: Any) -> np.random.Generator:
 
 
 def draw_seed(random_state: Any) -> int:
+    """An integer seed drawn from `random_state`, for work that must repeat its random choices."""
     return int(random_generator(random_state).integers(2**31))

@@ -1,17 +1,26 @@
 """How many threads the core may use, and running tasks side by side."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
+import joblib
+
 from nostra import _core
+from nostra.runtime.blas import limit_blas
 from nostra.runtime.parameters import check_integer
 from nostra.runtime.progress import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# OpenMP counts the machine's cores, and joblib those that a container's quota allows. As in
+# scikit-learn, a user who sets OMP_NUM_THREADS knows better.
+if not os.environ.get("OMP_NUM_THREADS"):
+    _core.set_core_quota(joblib.cpu_count())
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -26,10 +35,13 @@ def thread_count(n_jobs: int | None) -> int:
 
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Limit the core's threads in calls from this Python thread."""
-    previous = _core.set_thread_limit(thread_count(n_jobs))
+    """Limit the threads of the core, in calls from this Python thread, and those of BLAS."""
+    count = thread_count(n_jobs)
+    previous = _core.set_thread_limit(count)
     try:
-        yield
+        is_limited_already = 0 < previous <= count
+        with nullcontext() if is_limited_already else limit_blas(count):
+            yield
     finally:
         _core.set_thread_limit(previous)
 
@@ -42,10 +54,11 @@ def map_in_threads(
     n_jobs: int | None,
     description: str,
 ) -> Iterator[Result]:
-    """Yield task(item) in order, with one core thread per task.
+    """Run task(item) for each item on `n_jobs` threads, and yield the results in order.
 
-    Items are drawn on the calling thread, a few ahead of the results, so that random draws do not
-    depend on the number of threads and never fill the memory.
+    Inside a task the core uses one thread. Items are drawn on the calling thread, only a few ahead
+    of the results, so random draws do not depend on the number of threads or fill the memory.
+    `total` and `description` are for the progress bar.
     """
     workers = thread_count(n_jobs)
     cancellation = _core.Cancellation()
@@ -54,12 +67,16 @@ def map_in_threads(
         _core.set_thread_limit(1)
         cancellation.watch_this_thread()
 
+    def run(item: Item) -> Result:
+        with limit_blas(workers):
+            return task(item)
+
     pool = ThreadPoolExecutor(workers, initializer=start_worker)
     pending: deque[Future[Result]] = deque()
     try:
         with progress(total, description) as advance:
             for item in items:
-                pending.append(pool.submit(task, item))
+                pending.append(pool.submit(run, item))
                 if len(pending) > 4 * workers:
                     yield pending.popleft().result()
                     advance()
