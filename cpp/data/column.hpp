@@ -46,7 +46,8 @@ struct Column {
     }
   }
 
-  // The same for codes, which index arrays and so must lie in [lowest, n_categories).
+  // Reads category codes likewise. They will index arrays, so this throws unless they all lie in
+  // [lowest, n_categories).
   void read_codes(Index begin, Index count, Index n_categories, int lowest, std::int32_t* out,
                   const Index* rows = nullptr) const {
     read(begin, count, out, rows);

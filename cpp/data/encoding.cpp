@@ -17,6 +17,21 @@ bool is_run(std::span<const double> points) {
   return !points.empty();
 }
 
+// Whether `single` is what storing `exact` in single precision would make of it. From 2^24 on that
+// would merge whole numbers, which are different codes.
+bool is_rounding_of(double single, double exact) {
+  return std::abs(exact) < 0x1p24 && single != 0 && static_cast<float>(exact) == single;
+}
+
+// The code of a value that equals no point exactly, and lies just below points[above].
+Index match_across_precisions(std::span<const double> points, Index above, double x) {
+  for (const Index k : {above - 1, above}) {
+    if (k < 0 || k == std::ssize(points)) continue;
+    if (is_rounding_of(x, points[k]) || is_rounding_of(points[k], x)) return k;
+  }
+  return std::ssize(points);
+}
+
 template <class Code>
 Index encode_block(const Encoding& encoding, bool run, Index begin, Index count) {
   double values[kBlockRows];
@@ -41,8 +56,10 @@ Index encode_block(const Encoding& encoding, bool run, Index begin, Index count)
       code = count_at_most(points, x);
     } else {
       code = count_at_most(points, x) - 1;
-      if (code < 0 || points[code] != x) [[unlikely]]
-        code = size, ++unmatched;
+      if (code < 0 || points[code] != x) [[unlikely]] {
+        code = match_across_precisions(points, code + 1, x);
+        unmatched += code == size;
+      }
     }
     codes[i] = static_cast<Code>(code);
   }

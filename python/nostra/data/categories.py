@@ -12,7 +12,10 @@ from nostra.data.columns import Column, Numbers, narrow_codes
 
 
 class Search(NamedTuple):
-    """Numbers to look up among sorted points: as equal to one or, with `bins`, between two."""
+    """A request to turn `values` into codes, by looking them up among the sorted `points`.
+
+    A code is the position of the equal point or, with `bins`, the number of points at or below.
+    """
 
     values: np.ndarray
     points: np.ndarray
@@ -20,7 +23,10 @@ class Search(NamedTuple):
 
 
 def run_searches(items: Sequence[np.ndarray | Search]) -> tuple[list[np.ndarray], list[int]]:
-    """Replace each search by its codes, in one pass. Also count the values with no match."""
+    """Replace each search by its codes, in one pass over the rows. Other items pass through.
+
+    The second list counts, for each item, the values that matched no point.
+    """
     searches = [item for item in items if isinstance(item, Search)]
     found = iter(_core.encode(*zip(*searches, strict=True)) if searches else ())
     results = [next(found) if isinstance(item, Search) else (item, 0) for item in items]
@@ -29,7 +35,11 @@ def run_searches(items: Sequence[np.ndarray | Search]) -> tuple[list[np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """Known labels, or sorted numbers. Their count is the code for any other value."""
+    """The categories of training: a list of labels, or an array of sorted numbers.
+
+    A category's code is its position, and any other value gets the code `len(categories)`. A number
+    also matches itself rounded to single precision, so that storage does not decide a result.
+    """
 
     labels: list[Any] | np.ndarray
 
@@ -45,8 +55,17 @@ class Categories:
         return {label: code for code, label in enumerate(self.as_list)}
 
     def codes_of(self, labels: Sequence[Any]) -> np.ndarray:
-        codes, unknown = self._codes, len(self)
-        return np.array([codes.get(label, unknown) for label in labels], dtype=np.intp)
+        """The code of each label."""
+        known, unknown = self._codes, len(self)
+        codes = np.array([known.get(label, unknown) for label in labels], dtype=np.intp)
+        misses = [
+            k for k in np.flatnonzero(codes == unknown).tolist() if isinstance(labels[k], float)
+        ]
+        if misses and (points := sorted(x for x in known if isinstance(x, float))):
+            search = Search(np.array([labels[k] for k in misses]), np.array(points))
+            (places,), _ = run_searches([search])
+            codes[misses] = np.array([*map(known.get, points), unknown])[places]
+        return codes
 
     def encode(self, column: Column) -> np.ndarray | Search:
         """The column's codes, with -1 for missing, or the search that will find them."""

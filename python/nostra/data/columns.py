@@ -1,7 +1,7 @@
-"""The two kinds of column, and how arrays and series of every library become one."""
+"""The two types of column, `Numbers` and `Labels`, and how any library's series becomes one."""
 
 import datetime
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
@@ -10,6 +10,8 @@ from typing import Any, ClassVar, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+
+from nostra.data import arrow
 
 LARGEST_EXACT_INTEGER = 2**53
 
@@ -47,7 +49,10 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Labels:
-    """Positions in `categories`, with -1 for missing. Some categories may never occur."""
+    """A column of categories.
+
+    Each row's code is a position in `categories`, or -1 for missing. A category may never occur.
+    """
 
     name: Hashable
     codes: np.ndarray
@@ -69,7 +74,7 @@ class Labels:
         return self
 
     def as_numbers(self) -> Numbers:
-        """The labels as the numbers that they are, or an error that names one that is not."""
+        """The column as numbers. If a label is not a number, the error names it."""
         for label in self.categories:
             if not isinstance(label, Real | Decimal):
                 raise ValueError(
@@ -83,54 +88,81 @@ Column = Numbers | Labels
 
 
 def narrow_codes(codes: np.ndarray, n_categories: int) -> np.ndarray:
+    """The codes in the smallest signed integer type that has room for one more category."""
     return codes.astype(np.min_scalar_type(-n_categories - 2), copy=False)
 
 
 def readable_numbers(values: np.ndarray) -> np.ndarray:
-    """The array itself if the core can read its type, else a copy as float64."""
+    """The array itself if the core can read its type, and otherwise a copy as float64."""
     return values if values.dtype in _CORE_DTYPES else values.astype(np.float64)
 
 
-def read_column(values: Any, name: Hashable) -> Column:
-    """Read a 1-D NumPy array, or a pandas or narwhals series."""
+def has_long_integers(values: np.ndarray) -> bool:
+    """Whether an array holds numbers too large for float64 to keep every whole one apart.
+
+    Such codes fill their column, so an even sample of about a hundred rows is enough to tell.
+    """
+    sample = np.abs(values[:: 1 + len(values) // 128])
+    return bool(np.fmax.reduce(sample, axis=None, initial=0) > LARGEST_EXACT_INTEGER)
+
+
+def read_column(values: Any, name: Hashable, trained: str | None = None) -> Column:
+    """Read a 1-D NumPy array, or a pandas or narwhals series.
+
+    At prediction, `trained` is the column's kind in training. It settles whether very long integers
+    are codes or amounts, which a small batch could not show.
+    """
     if isinstance(values, nw.Series):
-        return _read_narwhals(values, name)
+        return _read_narwhals(values, name, trained)
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         categories = [plain_label(label) for label in dtype.categories.tolist()]
         return Labels(name, values.array.codes, categories, bool(dtype.ordered), declared=True)
     if isinstance(dtype, pd.SparseDtype):
-        return read_column(values.sparse.to_dense(), name)
+        return read_column(values.sparse.to_dense(), name, trained)
+    if isinstance(dtype, pd.ArrowDtype):
+        chunked = values.array.__arrow_array__()
+        return _read_narwhals(nw.from_native(chunked, series_only=True), name, trained)
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {name!r}.")
     if dtype.kind in "fiu":
-        if isinstance(dtype, np.dtype):
-            return _read_numbers(np.asarray(values), name)
-        if dtype.kind != "f" and not values.hasnans:
-            return _read_numbers(values.to_numpy(dtype=dtype.numpy_dtype), name)
-        return Numbers(name, values.to_numpy(dtype=np.float64, na_value=np.nan))
+        return _read_numbers(values, name, trained)
     if dtype.kind in "mM":
         return _read_times(values, name, "duration" if dtype.kind == "m" else "date")
     if isinstance(dtype, pd.PeriodDtype):
-        return read_column(values.dt.to_timestamp(), name)
-    if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
-        return read_column(nw.from_native(values.array.__arrow_array__(), series_only=True), name)
+        return _read_times(values.dt.to_timestamp(), name, "date")
     if dtype == np.bool_:
         return Labels(name, np.asarray(values).astype(np.int8), [False, True])
-    return _read_objects(values, name)
+    return _read_objects(values, name, trained)
 
 
-def _read_numbers(values: np.ndarray, name: Hashable) -> Column:
-    """Numbers, but for integer codes so large that floating point would merge them."""
-    if values.dtype.kind != "f" and len(values) and abs(int(values[0])) > LARGEST_EXACT_INTEGER:
-        labels = Numbers(name, values).as_labels()
-        if len(set(map(float, labels.categories))) < len(labels.categories) <= len(values) / 2:
-            return replace(labels, declared=True)
-    return Numbers(name, readable_numbers(values))
+def _read_numbers(values: Any, name: Hashable, trained: str | None) -> Column:
+    """Read NumPy's numbers, or pandas' nullable ones."""
+    dtype = values.dtype
+    is_nullable = not isinstance(dtype, np.dtype)
+    plain = values.to_numpy(dtype.numpy_dtype, na_value=0) if is_nullable else np.asarray(values)
+    if dtype.kind != "f" and dtype.itemsize == 8 and has_long_integers(plain):
+        return _read_long_integers(values, name, trained)
+    if is_nullable and values.hasnans:
+        return Numbers(name, values.to_numpy(dtype=np.float64, na_value=np.nan))
+    return Numbers(name, readable_numbers(plain))
 
 
-def _read_objects(values: Any, name: Hashable) -> Column:
-    """Text, or Python objects, whose distinct values tell what they are."""
+def _read_long_integers(values: Any, name: Hashable, trained: str | None) -> Column:
+    """Integers beyond 2^53 are codes if they repeat and floating point would merge some."""
+    codes, distinct = pd.factorize(values)
+    rounded = np.asarray(distinct).astype(np.float64)
+    if trained is None:
+        are_codes = 2 * len(distinct) <= len(codes) and len(np.unique(rounded)) < len(distinct)
+    else:
+        are_codes = trained == "labels"
+    if not are_codes:
+        return Numbers(name, np.append(rounded, np.nan)[codes])
+    return replace(_sorted_labels(name, codes, [int(x) for x in distinct], key=int), declared=True)
+
+
+def _read_objects(values: Any, name: Hashable, trained: str | None) -> Column:
+    """Read text or Python objects. Their distinct values tell what kind of column it is."""
     try:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
@@ -142,56 +174,73 @@ def _read_objects(values: Any, name: Hashable) -> Column:
     kind = pd.api.types.infer_dtype(distinct)
     if kind == "complex":
         raise ValueError(f"Complex data not supported: column {name!r}.")
+    if kind == "integer" and has_long_integers(distinct):
+        return _read_long_integers(values, name, trained)
+    if kind == "period":
+        distinct, kind = np.array([period.start_time for period in distinct]), "date"
     if kind == "time":
-        distinct, kind = np.array([since_midnight(time) for time in distinct]), "timedelta"
+        distinct, kind = np.array([_since_midnight(time) for time in distinct]), "timedelta"
     if kind in ("date", "datetime", "datetime64", "timedelta", "timedelta64"):
         times = _read_times(distinct, name, "duration" if kind.startswith("timedelta") else "date")
         return replace(times, values=np.append(times.values, np.nan)[codes])
     labels = [plain_label(label) for label in distinct]
     if kind not in ("string", "boolean") and all(isinstance(x, Real | Decimal) for x in labels):
         return Labels(name, codes, labels).as_numbers()
-    order = sorted(range(len(labels)), key=lambda i: str(labels[i]))
+    return _sorted_labels(name, codes, labels, key=str)
+
+
+def _sorted_labels(
+    name: Hashable, codes: np.ndarray, labels: list[Any], key: Callable[[Any], Any]
+) -> Labels:
+    """Labels in sorted order, so that the order of the rows does not decide their codes."""
+    order = sorted(range(len(labels)), key=lambda i: key(labels[i]))
     ranks = narrow_codes(np.append(np.argsort(order), -1), len(labels))
     return Labels(name, ranks[codes], [labels[i] for i in order])
 
 
-def _read_narwhals(series: nw.Series[Any], name: Hashable) -> Column:
+def _read_narwhals(series: nw.Series[Any], name: Hashable, trained: str | None) -> Column:
+    """Read a Polars or Arrow column."""
+    if arrow.needs_pandas(series.to_native()):
+        return read_column(arrow.to_pandas(series.to_native(), name), name, trained)
     dtype = series.dtype
     if dtype.is_nested():
         raise TypeError(f"Column {name!r} holds {dtype}. Give each value a column of its own.")
-    is_dictionary = hasattr(getattr(series.to_native(), "type", None), "ordered")
-    if is_dictionary:  # Arrow's chunks may each have their own dictionary
-        return read_column(_without_null_entries(series.to_native()).to_pandas(), name)
-    if dtype in (nw.Int128, nw.UInt128):
-        return read_column(pd.Series(series.to_list()), name)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        is_enum = dtype == nw.Enum
-        known = dtype.categories if isinstance(dtype, nw.Enum) else series.drop_nulls().unique()
-        labels = list(known) if is_enum else sorted(known)
-        if not labels:
-            return Numbers(name, np.full(len(series), np.nan))
-        if series.implementation.is_polars():  # narwhals' own recoding is several times slower
-            codes = nw.from_native(
-                series.cast(nw.Enum(labels)).to_native().to_physical(), series_only=True
-            ).cast(nw.Int32)
-        else:
-            codes = series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
-        positions = narrow_codes(codes.fill_null(-1).to_numpy(), len(labels))
-        return Labels(name, positions, labels, ordered=is_enum, declared=dtype != nw.String)
-    return read_column(series.to_numpy(), name)
+        return _read_narwhals_text(series, name)
+    if dtype not in (nw.Int128, nw.UInt128):
+        values = series.to_numpy()
+        # Nulls have turned integers into floats, which is harmless unless they are long.
+        if not (dtype.is_integer() and values.dtype.kind == "f" and has_long_integers(values)):
+            return read_column(values, name, trained)
+    return _read_objects(np.array(series.to_list(), dtype=object), name, trained)
 
 
-def _without_null_entries(chunked: Any) -> Any:
-    """An Arrow dictionary may list null among its values, which a categorical cannot."""
-    has_null = any(chunk.dictionary.null_count for chunk in chunked.chunks)
-    return chunked.cast(chunked.type.value_type) if has_null else chunked
+def _read_narwhals_text(series: nw.Series[Any], name: Hashable) -> Column:
+    dtype = series.dtype
+    if series.implementation.is_pyarrow() and series.to_native().type == "string_view":
+        # Arrow has few functions for string views.
+        series = nw.from_native(series.to_native().cast("large_string"), series_only=True)
+    if isinstance(dtype, nw.Enum):
+        labels = list(dtype.categories)
+    else:
+        labels = sorted(series.drop_nulls().unique())
+    if not labels:
+        return Numbers(name, np.full(len(series), np.nan))
+    if series.implementation.is_polars():  # narwhals' own recoding is several times slower
+        physical = series.cast(nw.Enum(labels)).to_native().to_physical()
+        codes = nw.from_native(physical, series_only=True).cast(nw.Int32)
+    else:
+        codes = series.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
+    positions = narrow_codes(codes.fill_null(-1).to_numpy(), len(labels))
+    return Labels(name, positions, labels, ordered=dtype == nw.Enum, declared=dtype != nw.String)
 
 
-def since_midnight(time: datetime.time) -> datetime.timedelta:
+def _since_midnight(time: datetime.time) -> datetime.timedelta:
     return datetime.datetime.combine(datetime.date.min, time, None) - datetime.datetime.min
 
 
 def _read_times(values: Any, name: Hashable, kind: str) -> Numbers:
+    """Read dates or durations as seconds. Dates without a time zone count as UTC."""
     series = pd.Series(values)
     if kind == "duration":
         elapsed = pd.to_timedelta(series)
@@ -202,7 +251,7 @@ def _read_times(values: Any, name: Hashable, kind: str) -> Numbers:
 
 
 def plain_label(label: Any) -> Any:
-    """A label that JSON can hold: intervals, dates and other objects go by their text."""
+    """The label as a value that JSON can hold. Intervals, dates and other objects become text."""
     if isinstance(label, np.number | np.bool_ | np.str_):
         return label.item()
     if isinstance(label, Decimal):

@@ -1,21 +1,19 @@
 """Columns that are probably not what they seem. Each check names the column and the cure."""
 
-import os
 import re
-import sys
-import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
-from nostra.data.table import some
+from nostra.data.messages import DataWarning as DataWarning
+from nostra.data.messages import some, warn
+from nostra.data.missing_codes import find_missing_codes, non_answers_at_the_ends
 
 FEW_VALUES = 12  # numbers with no more distinct values than this may be category codes
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _INTEGER = re.compile(r"[-+]?\d+")
 _NUMBER = re.compile(
     r"\(?[-+−]?[$€£¥]?\s?[-+−]?[.,]?\d+([.,'\u2019\s]\d+)*\.?([eE][-+]?\d+)?[-)]?\s?[%$€£¥]?"
@@ -29,24 +27,23 @@ _MISSING_MARKS = frozenset(
 )
 
 
-class DataWarning(UserWarning):
-    """The data were used as given, but probably do not mean what the user thinks."""
+def is_number_text(text: str) -> bool:
+    """Whether the text is a number as people write one, such as "3,5", "$1 200" or "12%"."""
+    return _NUMBER.fullmatch(text) is not None
 
 
-def warn(message: str, category: type[Warning] = DataWarning) -> None:
-    """Warn at the line of the user's code that called nostra."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+def is_missing_mark(text: str) -> bool:
+    """Whether the text is what people type in an empty cell, such as "n/a" or "-"."""
+    return text.casefold() in _MISSING_MARKS
 
 
 def refuse_false_categories(
     name: Hashable, labels: Sequence[Any], n_present: float, *, declared: bool, override: str
 ) -> None:
-    """Refuse numbers or dates held as text, and identifiers.
+    """Refuse labels that are not categories: identifiers, and numbers or dates held as text.
 
-    `labels` are those that occur, in `n_present` rows. `override` tells how to insist.
+    `labels` are those that occur, and `n_present` counts the rows that have one. A `declared`
+    categorical may hold any text. `override` tells the user how to insist, in the message.
     """
     insist = f"If these really are categories, {override}."
     if not declared:
@@ -57,9 +54,9 @@ def refuse_false_categories(
                 f"Column {name!r} holds dates as text ({some(dates, 3)}). "
                 f"Convert it with pandas.to_datetime. {insist}"
             )
-        numbers = [text for text in texts if _NUMBER.fullmatch(text)]
-        words = [text for text in texts if not _NUMBER.fullmatch(text)]
-        marks = [word for word in words if word.casefold() in _MISSING_MARKS]
+        numbers = [text for text in texts if is_number_text(text)]
+        words = [text for text in texts if not is_number_text(text)]
+        marks = [word for word in words if is_missing_mark(word)]
         formatted = [text for text in numbers if not _INTEGER.fullmatch(text)]
         mostly_numbers = len(numbers) > len(words) - len(marks)
         if mostly_numbers and (formatted or marks or len(numbers) > FEW_VALUES):
@@ -93,24 +90,49 @@ def warn_of_lookalikes(name: Hashable, labels: Sequence[Any]) -> None:
     )
 
 
-def warn_of_missing_codes(name: Hashable, distinct: np.ndarray) -> None:
-    """Warn of a 99, 999 or -9 far outside a short rating scale. `distinct` is sorted."""
-    if not 3 <= len(distinct) <= FEW_VALUES + 2 or (distinct[0] > -7 and distinct[-1] < 77):
-        return
-    values = distinct.tolist()
-    codes = [value for value in values if re.fullmatch(r"-9*[789]|9+[789]|77+|88+", f"{value:.0f}")]
-    scale = [value for value in values if value not in codes]
-    is_rating = len(scale) >= 2 and scale[0] >= -3 and scale[-1] <= FEW_VALUES
-    if codes and is_rating and all(value == int(value) for value in values):
+def warn_of_missing_codes(
+    name: Hashable,
+    distinct: np.ndarray,
+    counts: np.ndarray | None = None,
+    special: Collection[Any] | None = None,
+) -> None:
+    """Warn of a code such as 9, 99 or -1000 that lies apart from a column's other values.
+
+    `distinct` is sorted, and `counts` holds the rows with each value. Without counts, only codes
+    far from the others are found. `special` holds the codes that the column's level already sets
+    apart; it is None for a method that has no levels.
+    """
+    counts = np.ones(len(distinct)) if counts is None else counts
+    if special:
+        is_undeclared = ~np.isin(distinct, list(special))
+        distinct, counts = distinct[is_undeclared], counts[is_undeclared]
+    if codes := find_missing_codes(distinct, counts):
+        others = distinct[~np.isin(distinct, codes)]
+        shown = [round(code, 2) if code % 1 else int(code) for code in codes]
         warn(
-            f"Column {name!r} runs from {scale[0]:g} to {scale[-1]:g}, but for "
-            f"{some([int(code) for code in codes])}. If that stands for a missing answer, "
-            "replace it with NaN."
+            f"Column {name!r} runs from {others[0]:g} to {others[-1]:g}, but for {some(shown)}. "
+            + _cure_for_codes(shown, special)
         )
 
 
+def warn_of_non_answers(name: Hashable, labels: Sequence[Any], special: Collection[Any]) -> None:
+    """Warn of "refused" or the like at an end of ordered labels, where it counts as an extreme."""
+    if found := non_answers_at_the_ends([label for label in labels if label not in special]):
+        warn(f"Column {name!r} has {some(found)} in its order. {_cure_for_codes(found, special)}")
+
+
+def _cure_for_codes(codes: list[Any], special: Collection[Any] | None) -> str:
+    cure = "If that stands for a missing answer, replace it with NaN"
+    if special is None:
+        return f"{cure}."
+    return f"{cure}, or set it apart with special={[*special, *codes]!r} in the column's level."
+
+
 def warn_of_row_counter(name: Hashable, values: np.ndarray, low: float, high: float) -> None:
-    """Warn of a column that numbers the rows from 0 or 1. `low` and `high` span the rows in use."""
+    """Warn of a column that numbers the rows from 0 or 1, in any order.
+
+    `low` and `high` are its extremes in the rows that are fitted. They clear most columns cheaply.
+    """
     n = len(values)
     if n < 20 or not (0 <= low < high - n / 2 and high <= n):
         return
@@ -126,9 +148,10 @@ def report_new_categories(
     effect: str | None,
     advice: str = "",
 ) -> None:
-    """Warn that `count` rows hold the `new` categories, to this `effect`; with none, refuse them.
+    """Report that `count` of `n_rows` rows hold the `new` categories, which training lacked.
 
-    A large batch in which most rows are new is always refused: the column was recoded.
+    `effect` is a sentence on what happens to those rows, for a warning; None asks for an error. If
+    most rows of a large batch are new, it is always an error, since the column was surely recoded.
     """
     found = (
         f"Column {name!r} has categories that were not seen in training ({some(new)}), "

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -15,12 +15,15 @@ from scipy.sparse import issparse
 
 from nostra import _core
 from nostra.data.columns import (
-    LARGEST_EXACT_INTEGER,
     Column,
     Numbers,
+    has_long_integers,
     read_column,
     readable_numbers,
 )
+from nostra.data.messages import some
+from nostra.data.pandas_spss import is_from_pandas_spss, restore_scale
+from nostra.data.stray_rows import COLUMNS_EXAMINED, check_stray_rows
 from nostra.runtime.threads import map_in_threads
 
 _TIME_KINDS = ("date", "duration")
@@ -53,7 +56,7 @@ class Header:
         raise ValueError(f"{parameter} names {key!r}, which is not a column.{self.suggest(key)}")
 
     def require(self, names: list[Hashable], reader: str) -> None:
-        """Refuse a table with these column names if it lacks one of ours."""
+        """Refuse a table whose column `names` lack one of this header's."""
         given = Header(names, named=True)
         if absent := [name for name in self.names if name not in given.positions]:
             raise ValueError(
@@ -62,6 +65,7 @@ class Header:
             )
 
     def suggest(self, key: Hashable) -> str:
+        """A sentence that offers the name nearest to `key`, or "" if none is near."""
         spellings = {str(name).casefold(): name for name in self.names}
         nearest = difflib.get_close_matches(str(key).casefold(), spellings, n=1)
         return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
@@ -90,9 +94,13 @@ class Table:
 
     @cached_property
     def columns(self) -> list[Column]:
+        return self.first_columns(len(self.names))
+
+    def first_columns(self, count: int) -> list[Column]:
+        """At most `count` columns, without the cost of splitting the whole of a wide matrix."""
         if isinstance(self.content, np.ndarray):
-            return [Numbers(*pair) for pair in zip(self.names, self.content.T, strict=True)]
-        return self.content
+            return list(map(Numbers, self.names[:count], self.content.T))
+        return self.content[:count]
 
     def take(self, rows: np.ndarray) -> "Table":
         index = None if self.index is None else self.index[rows]
@@ -104,7 +112,9 @@ class Table:
 def read_table(X: Any, like: Header | None = None, reader: str = "the model") -> Table:
     """Read a NumPy array or a pandas, Polars or Arrow table, copying as little as possible.
 
-    With `like`, the header that `reader` was fitted on, return those columns in that order.
+    Without `like` the table is for training, and is checked for rows that are not observations.
+    At prediction `like` is the header of training, and the result has those columns in that order.
+    `reader` names the fitted model in messages.
     """
     if isinstance(X, Table):
         return X
@@ -119,17 +129,20 @@ def read_table(X: Any, like: Header | None = None, reader: str = "the model") ->
     if like is not None:
         source, header = _align(source, header, like, reader), like
     index = source.index if isinstance(source, pd.DataFrame) else None
-    content = _read_content(source, header.names)
+    content = _read_content(source, header)
     is_matrix = isinstance(content, np.ndarray)
     kinds = ["number"] * len(header.names) if is_matrix else [column.kind for column in content]
     table = Table(like or replace(header, kinds=kinds), content, index)
     if like is not None and like.kinds is not None and kinds != like.kinds:
         _refuse_other_kinds(table.columns, like.kinds, reader)
     _refuse_infinity(table)
+    if like is None:
+        check_stray_rows(table.first_columns(COLUMNS_EXAMINED), index)
     return table
 
 
 def _as_frame_or_array(X: Any) -> Any:
+    """X as a pandas frame, a narwhals frame or a 2-D NumPy array."""
     if isinstance(X, pd.DataFrame):
         return X
     if issparse(X):
@@ -157,6 +170,7 @@ def _as_frame_or_array(X: Any) -> Any:
 
 
 def header_of(source: Any) -> Header:
+    """The column names of a frame or a 2-D array, which must all differ."""
     if isinstance(source, np.ndarray):
         return Header([f"x{j}" for j in range(source.shape[1])], named=False)
     names = source.columns.tolist() if isinstance(source, pd.DataFrame) else source.columns
@@ -168,6 +182,7 @@ def header_of(source: Any) -> Header:
 
 
 def _align(source: Any, header: Header, like: Header, reader: str) -> Any:
+    """The columns that `like` lists: by name if both tables have names, and else by position."""
     if header.names == like.names:
         return source
     # A frame made from an array is numbered, not named, unless those numbers are the names.
@@ -184,37 +199,52 @@ def _align(source: Any, header: Header, like: Header, reader: str) -> Any:
     return source
 
 
-def _read_content(source: Any, names: list[Hashable]) -> np.ndarray | list[Column]:
+def _read_content(source: Any, header: Header) -> np.ndarray | list[Column]:
+    """One matrix of numbers, or else a list of columns. `header` may hold the kinds of training."""
     matrix = _as_matrix(source)
-    if matrix is not None and not (np.abs(matrix[0], dtype=float) > LARGEST_EXACT_INTEGER).any():
+    if matrix is not None:
         return readable_numbers(matrix)
+    attrs = {}
     if isinstance(source, pd.DataFrame):
+        if attrs := source.attrs:  # pandas would copy a survey's whole codebook into each series
+            source = pd.DataFrame(source, copy=False)
         series = [values for _, values in source.items()]
     else:
         series = list(source.T if isinstance(source, np.ndarray) else source.iter_columns())
-    if len(source) < 100_000:
-        return list(map(read_column, series, names))
+    has_lost_scales = is_from_pandas_spss(attrs)
 
     def read(j: int) -> Column:
-        return read_column(series[j], names[j])
+        trained = None if header.kinds is None else header.kinds[j]
+        column = read_column(series[j], header.names[j], trained)
+        return restore_scale(column, attrs, trained) if has_lost_scales else column
 
-    # Arrow and Polars let go of the GIL while they encode text.
-    count = len(names)
+    count = len(series)
+    if len(source) < 100_000:
+        return list(map(read, range(count)))
+    # Arrow and Polars release the GIL while they encode text, so threads help on long tables.
     return list(map_in_threads(read, range(count), total=count, n_jobs=None, description="Columns"))
 
 
 def _as_matrix(source: Any) -> np.ndarray | None:
-    """An array of plain numbers, or a frame of them so short that one copy beats many views."""
+    """The table as one matrix, if it holds only plain numbers and that is the cheaper way to read.
+
+    That is so for an array, and for a frame so short that one copy costs less than a view of each
+    column. Long integers may be codes, which only `read_column` keeps apart.
+    """
     if isinstance(source, np.ndarray):
-        return source if source.dtype.kind in "fiu" else None
+        if source.dtype.kind in "iu":
+            return None if source.itemsize == 8 and has_long_integers(source) else source
+        return source if source.dtype.kind == "f" else None
     if len(source) > 4096:
         return None
-    if isinstance(source, pd.DataFrame):
-        dtypes = set(source.dtypes.tolist())
-        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in dtypes)
-    else:
+    if not isinstance(source, pd.DataFrame):
         is_plain = all(dtype.is_float() for dtype in source.schema.dtypes())
-    return source.to_numpy() if is_plain else None
+        return source.to_numpy() if is_plain else None
+    dtypes = set(source.dtypes.tolist())
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "fi" for dtype in dtypes):
+        return None
+    matrix = source.to_numpy()
+    return None if np.dtype(np.int64) in dtypes and has_long_integers(matrix) else matrix
 
 
 def _refuse_other_kinds(columns: list[Column], trained: list[str], reader: str) -> None:
@@ -239,9 +269,3 @@ def _refuse_infinity(table: Table) -> None:
             f"Column {names[position]!r} contains infinity. "
             "Replace it with a finite value, or with NaN for missing."
         )
-
-
-def some(values: Sequence[Any], limit: int = 5) -> str:
-    """The first few values, for a message."""
-    shown = ", ".join(repr(value) for value in values[:limit])
-    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
