@@ -51,6 +51,10 @@ BAD_INPUT = {
         {"X": as_text(lambda v: "n/a" if v == 5 else v, X["rating"])},
         r"'age' holds numbers as text.*n/a",
     ),
+    "failed formula": (
+        {"X": as_text(lambda v: "#DIV/0!" if v == 5 else v, X["rating"])},
+        "'age' holds numbers as text.*#DIV/0!",
+    ),
     "text dates": (
         {"X": as_text(lambda v: f"{v % 28 + 1:.0f}/03/2021")},
         "'age' holds dates as text",
@@ -240,7 +244,14 @@ def test_a_row_counter_is_noticed_when_some_rows_are_left_out():
 
 
 @pytest.mark.parametrize(
-    "twin", ["cafe\u0301 noir", "caf\xe9  noir", "caf\xe9 noir.", "\uff43af\xe9 noir"]
+    "twin",
+    [
+        "cafe\u0301 noir",
+        "caf\xe9  noir",
+        "caf\xe9 noir.",
+        "\ufeffcaf\xe9 noir",
+        "\uff43af\xe9 noir",
+    ],
 )
 def test_labels_that_only_look_the_same_are_named(twin):
     drink = np.resize(["caf\xe9 noir", "tea", twin], len(Y))

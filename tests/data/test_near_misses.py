@@ -51,7 +51,9 @@ def test_one_sign_of_a_total_gives_a_warning():
 
 
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
-@pytest.mark.parametrize("extra", [[",people,m2"], ["Which?,How many?,How large?", "q1,q2,q3"]])
+@pytest.mark.parametrize(
+    "extra", [[",people,m2"], [",-,-"], ["Which?,How many?,How large?", "q1,q2,q3"]]
+)
 def test_rows_of_units_or_questions_are_refused(read, extra):
     header, *rows = sales().to_csv(index=False).splitlines()
     table = read(io.StringIO("\n".join([header, *extra, *rows])))

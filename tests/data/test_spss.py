@@ -20,6 +20,7 @@ from nostra import (
     levels_from_spss,
     read_spss,
 )
+from nostra.data.table import Header, read_table
 
 AGREEMENT = {1: "never", 2: "rarely", 3: "at times", 4: "often", 5: "always"}
 
@@ -194,6 +195,16 @@ def test_a_scale_variable_with_one_label_is_numeric_in_every_wave(save, read, de
     for wave in ([0, 5e4, 2e3], [0, 0]):
         predicted = model.predict(read(save(wave, "scale", {0: "none"})))
         assert_allclose(predicted, np.divide(wave, 1e3), atol=1e-6)
+
+
+def test_an_unlabelled_code_apart_from_an_ordinal_scale_is_named(save):
+    with pytest.warns(DataWarning, match=r"'x', \[9"):
+        read_spss(save(np.resize([1, 2, 3, 4, 5, 9], 120), "ordinal"))
+
+
+def test_a_model_without_kinds_gets_the_labels_that_it_was_fitted_on(save):
+    frame = pd.read_spss(save([0, 5], "scale", {0: "none"}))
+    assert "none" in read_table(frame, Header(["x"], named=True)).columns[0].categories
 
 
 def test_categories_that_the_user_made_are_not_decoded(save):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +20,6 @@ from nostra.data.missing_codes import (
 )
 from nostra.data.table import Header
 from nostra.runtime.parameters import check_choice
-
-Code = float | str
 
 _DATE_FORMAT = re.compile(r"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS")
 _DURATION_FORMAT = re.compile(r"[DM]?TIME")
@@ -80,11 +79,7 @@ def read_spss(
 
     measures = measures or {}
     names = wanted or list(codes.columns)
-    kept = (
-        (names if keep_missing else [])
-        if isinstance(keep_missing, bool)
-        else _as_list(keep_missing)
-    )
+    kept = names if keep_missing is True else _as_list(keep_missing or ())
     if not isinstance(missing, Mapping):
         missing = dict.fromkeys(names, missing)
     _check_names(codes, columns=names, measures=measures, missing=missing, keep_missing=kept)
@@ -150,7 +145,6 @@ class _Variable:
     """One variable of a file: its codes, and what the file declares about them."""
 
     values: pd.Series
-    counts: dict[Any, int]  # the number of rows with each valid code
     labels: dict[Any, str]
     missing: list[Any]  # the user-missing codes that occur or have a label
     measure: str
@@ -165,25 +159,20 @@ class _Variable:
             values = values.mask(values == "") if "" not in labels else values
         else:
             values = values.astype(float)
-        counts = values.value_counts(sort=False).to_dict()
+        missing = {code for code, label in labels.items() if label in also_missing}
         ranges = file.missing_ranges.get(name, [])
-        missing = (
-            [
-                code
-                for code in counts.keys() | labels.keys()
-                if any(each["lo"] <= code <= each["hi"] for each in ranges)
-                or code in also_missing
-                or (code in labels and labels[code] in also_missing)
-            ]
-            if ranges or also_missing
-            else []
-        )
-        for code in missing:
-            counts.pop(code, None)
+        if ranges or also_missing:
+            codes = pd.concat([values, pd.Series(list(labels), dtype=values.dtype)]).dropna()
+            missing.update(codes[codes.isin(also_missing)].unique().tolist())
+            for bounds in ranges:
+                missing.update(codes[codes.between(bounds["lo"], bounds["hi"])].unique().tolist())
         display_format = file.original_variable_types[name] or ""
-        return cls(
-            values, counts, labels, sorted(missing), file.variable_measure[name], display_format
-        )
+        return cls(values, labels, sorted(missing), file.variable_measure[name], display_format)
+
+    @cached_property
+    def counts(self) -> dict[Any, int]:
+        """The number of rows with each code that is not missing."""
+        return self.values.value_counts(sort=False).drop(self.missing, errors="ignore").to_dict()
 
     @property
     def is_text(self) -> bool:
@@ -236,10 +225,10 @@ class _Variable:
 
     def undeclared_missing(self) -> list[Any]:
         """Labels or codes that seem to mean no answer, and would count as points of a scale."""
-        if self.is_text or self.is_time or not self.labels.keys() & self.counts.keys():
+        if self.is_text or self.is_time or (self.is_categorical and self.measure != "ordinal"):
             return []
-        if self.is_categorical and self.measure != "ordinal":
-            return []
+        if not self.is_categorical and not self.labels:
+            return []  # a fit inspects plain numbers itself
         return [self.labels.get(code, code) for code in suspect_codes(self.counts, self.labels)]
 
     def _valid_codes(self) -> list[Any]:
@@ -257,8 +246,10 @@ class _Variable:
         return sorted(codes)
 
     def _names(self, codes: list[Any]) -> list[Any]:
-        """A distinct category for each code. A code's name never depends on the answers given,
-        so that files with the same labels get the same names."""
+        """A distinct category for each code: its label, with the code added if others share it.
+
+        A name never depends on the answers given, so files with the same labels get the same names.
+        """
         plain = [code if self.is_text or code % 1 else int(code) for code in codes]
         if not self.labels.keys() - set(self.missing) and not any(c in self.labels for c in codes):
             return plain

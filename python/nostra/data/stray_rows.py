@@ -62,7 +62,7 @@ def _texts_above_numbers(column: Labels) -> list[str]:
     first = next(
         (k for k, cell in enumerate(cells[: _MOST_HEADER_ROWS + 1]) if is_number_text(cell)), 0
     )
-    if first == 0 or is_missing_mark(cells[0]):
+    if first == 0:
         return []
     if not all(is_number_text(cell) or is_missing_mark(cell) for cell in cells[first:]):
         return []

@@ -22,8 +22,10 @@ _DATE = re.compile(
     r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d|\d{1,2}[- ][A-Za-z]{3,9}[- ,]+\d{2,4}"
     r"|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})([ T]\d.*)?"
 )
+_INVISIBLE = re.compile("[\\x00\\xad\\u200b\\ufeff]")  # what exports and web pages leave in text
 _MISSING_MARKS = frozenset(
     {"", ".", "-", "--", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "#null!", "missing"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?"}  # a spreadsheet's failed formulas
 )
 
 
@@ -76,7 +78,8 @@ def refuse_false_categories(
 def warn_of_lookalikes(name: Hashable, labels: Sequence[Any]) -> None:
     """Warn of labels that differ only in case, spaces, a last full stop or their Unicode form."""
     texts = [label for label in labels if isinstance(label, str)]
-    keys = [" ".join(normalize("NFKC", text).casefold().split()).rstrip(".") for text in texts]
+    plain = (normalize("NFKC", _INVISIBLE.sub("", text)).casefold() for text in texts)
+    keys = [" ".join(text.split()).rstrip(".") for text in plain]
     if len(set(keys)) == len(keys):
         return
     spellings = defaultdict(list)

@@ -129,7 +129,7 @@ def read_table(X: Any, like: Header | None = None, reader: str = "the model") ->
     if like is not None:
         source, header = _align(source, header, like, reader), like
     index = source.index if isinstance(source, pd.DataFrame) else None
-    content = _read_content(source, header)
+    content = _read_content(source, header.names, like)
     is_matrix = isinstance(content, np.ndarray)
     kinds = ["number"] * len(header.names) if is_matrix else [column.kind for column in content]
     table = Table(like or replace(header, kinds=kinds), content, index)
@@ -199,8 +199,10 @@ def _align(source: Any, header: Header, like: Header, reader: str) -> Any:
     return source
 
 
-def _read_content(source: Any, header: Header) -> np.ndarray | list[Column]:
-    """One matrix of numbers, or else a list of columns. `header` may hold the kinds of training."""
+def _read_content(
+    source: Any, names: list[Hashable], like: Header | None
+) -> np.ndarray | list[Column]:
+    """One matrix of numbers, or else a list of columns. `like` is the header of training."""
     matrix = _as_matrix(source)
     if matrix is not None:
         return readable_numbers(matrix)
@@ -211,11 +213,13 @@ def _read_content(source: Any, header: Header) -> np.ndarray | list[Column]:
         series = [values for _, values in source.items()]
     else:
         series = list(source.T if isinstance(source, np.ndarray) else source.iter_columns())
-    has_lost_scales = is_from_pandas_spss(attrs)
+    kinds = None if like is None else like.kinds
+    # A model that did not record its kinds was fitted on the labels as pandas gave them.
+    has_lost_scales = is_from_pandas_spss(attrs) and (like is None or kinds is not None)
 
     def read(j: int) -> Column:
-        trained = None if header.kinds is None else header.kinds[j]
-        column = read_column(series[j], header.names[j], trained)
+        trained = None if kinds is None else kinds[j]
+        column = read_column(series[j], names[j], trained)
         return restore_scale(column, attrs, trained) if has_lost_scales else column
 
     count = len(series)
