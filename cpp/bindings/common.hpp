@@ -58,7 +58,9 @@ auto in_core(const Work& work) {
 void bind_runtime(py::module_& module);
 void bind_data(py::module_& module);
 void bind_scaling(py::module_& module);
-void bind_regression(py::module_& module);
+void bind_design(py::module_& module);
+void bind_solve(py::module_& module);
+void bind_boost(py::module_& module);
 void bind_cosa(py::module_& module);
 
 }  // namespace nostra::bindings

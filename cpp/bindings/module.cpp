@@ -6,8 +6,12 @@ PYBIND11_MODULE(_core, module) {
   bind_runtime(module);
   bind_data(module);
   bind_scaling(module);
-  auto regression = module.def_submodule("regression");
-  bind_regression(regression);
+  auto design = module.def_submodule("design");
+  bind_design(design);
+  auto solve = module.def_submodule("solve");
+  bind_solve(solve);
+  auto boost = module.def_submodule("boost");
+  bind_boost(boost);
   auto cosa = module.def_submodule("cosa");
   bind_cosa(cosa);
 }

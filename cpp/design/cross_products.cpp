@@ -66,7 +66,7 @@ struct Plan {
   }
 
   static bool derives_first(const Basis& basis) {
-    return basis.kind == Basis::Kind::spline && !basis.has_missing;
+    return basis.kind == Basis::Kind::spline && basis.apart() == 0;
   }
 
   Index width() const { return padded(std::ssize(dense_functions)); }

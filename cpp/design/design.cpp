@@ -27,16 +27,16 @@ Rows::Rows(Index total, const double* weights) : count_(total), total_weight_(to
     weights_.clear();
 }
 
-Design Design::restricted(const Rows& rows) const {
-  std::vector<Basis> bases;
-  for (Index term = 0; term < layout->terms(); ++term) {
-    Basis& basis = bases.emplace_back(layout->basis(term));
-    if (basis.kind != Basis::Kind::spline) continue;
+Layout Layout::restricted(std::span<const Column> columns, const double* weights) const {
+  std::vector<Basis> bases = bases_;
+  for (Index term = 0; term < terms(); ++term) {
+    Basis& basis = bases[term];
+    if (basis.kind != Basis::Kind::spline || basis.is_periodic()) continue;
     double low = INFINITY, high = -INFINITY, values[kBlockRows];
-    for (Index begin = 0; begin < rows.count(); begin += kBlockRows) {
-      const Index count = std::min(kBlockRows, rows.count() - begin);
-      columns[term].read(begin, count, values, rows.index());
-      // A comparison with NaN is false, so missing values pass by.
+    for (Index begin = 0; begin < columns[term].size; begin += kBlockRows) {
+      const Index count = std::min(kBlockRows, columns[term].size - begin);
+      read_ordinary(basis, columns[term], weights, begin, count, values);
+      // A comparison with NaN is false, so those values pass by.
       for (Index i = 0; i < count; ++i)
         low = std::min(low, values[i]), high = std::max(high, values[i]);
     }
@@ -44,18 +44,27 @@ Design Design::restricted(const Rows& rows) const {
     if (low != breaks.front() || high != breaks.back())
       basis.spline = basis.spline.on_range(low, high);
   }
-  return {std::make_shared<Layout>(std::move(bases)), columns, nullptr};
+  return Layout(std::move(bases));
+}
+
+void read_ordinary(const Basis& basis, const Column& column, const double* weights, Index begin,
+                   Index count, double* values) {
+  column.read(begin, count, values);
+  for (const double code : basis.special) std::replace(values, values + count, code, double(NAN));
+  if (!weights) return;
+  for (Index i = 0; i < count; ++i) values[i] = weights[begin + i] > 0 ? values[i] : NAN;
 }
 
 Index Design::distinct_rows(const Rows& rows) const {
-  const Index terms = layout->terms() - 1;
+  const Index terms = layout->terms() - std::ssize(carried);
   std::unordered_set<std::uint64_t> seen;
   const Index step = std::min(kBlockRows, 2 * terms + 2);
   for (Index begin = 0; begin < rows.count() && std::ssize(seen) <= terms; begin += step) {
     const Index count = std::min(step, rows.count() - begin);
     std::uint64_t hashes[kBlockRows] = {};
     double values[kBlockRows];
-    for (Index term = 0; term < terms; ++term) {
+    for (Index term = 0; term < layout->terms(); ++term) {
+      if (std::ranges::count(carried, term)) continue;
       columns[term].read(begin, count, values, rows.index());
       for (Index i = 0; i < count; ++i) {
         hashes[i] = std::rotl(hashes[i] ^ std::bit_cast<std::uint64_t>(values[i]), 29);

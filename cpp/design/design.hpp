@@ -1,4 +1,5 @@
-// Columns with their bases. The response is the last term, and is like any other.
+// The design: encoded columns, each with the basis of its term. It knows no response. Least squares
+// adds its response as one more term, so that one pass gives every cross-product.
 #pragma once
 
 #include <memory>
@@ -22,10 +23,18 @@ class Layout {
   const std::vector<Index>& offsets() const { return offsets_; }
   Index size(Index term) const { return offsets_[term + 1] - offsets_[term]; }
 
+  // The layout that a fit to these values alone would use: each spline spans their own range.
+  // There is a column per term. Rows count if their weight is positive, or if `weights` is null.
+  Layout restricted(std::span<const Column> columns, const double* weights) const;
+
  private:
   std::vector<Basis> bases_;
   std::vector<Index> offsets_;
 };
+
+// Reads a block of numbers, with NaN in place of special codes and of rows without weight.
+void read_ordinary(const Basis& basis, const Column& column, const double* weights, Index begin,
+                   Index count, double* values);
 
 // The rows with positive weight.
 class Rows {
@@ -52,18 +61,16 @@ struct BandCache {
   std::weak_ptr<const std::vector<Bands>> bands;
 };
 
-// Steps read codes; lines and splines read numbers.
+// A column per term: category codes for steps, and numbers for lines and splines.
 struct Design {
   std::shared_ptr<const Layout> layout;
   std::vector<Column> columns;
   std::shared_ptr<BandCache> band_cache = std::make_shared<BandCache>();  // null: share nothing
+  std::vector<Index> carried = {};  // terms that come along, but do not tell rows apart
 
   Index total_rows() const { return columns[0].size; }
 
-  // The design that a fit to these rows alone would use: each spline spans their own range.
-  Design restricted(const Rows& rows) const;
-
-  // The number of distinct rows of the predictors, counted only as far as the number of terms.
+  // The number of distinct rows. Counting stops once it exceeds the number of terms.
   Index distinct_rows(const Rows& rows) const;
 
   // Each row's first function, and its band of values (not for steps, whose value is 1).

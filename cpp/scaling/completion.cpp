@@ -85,21 +85,23 @@ void smooth_spline(const Moments& moments, bool monotone, Eigen::Map<VectorXd> c
 
 void complete(const Moments& moments, Shape shape, double* c) {
   const Basis& basis = moments.basis();
-  const Index offset = basis.has_missing;
+  const Index offset = basis.apart();
   moments.center(c);
   if (basis.kind == Basis::Kind::steps) {
     interpolate_absent(basis, moments.means().data() + offset, c + offset);
   } else if (basis.kind == Basis::Kind::spline && shape != Shape::linear) {
     smooth_spline(moments, shape == Shape::monotone, {c + offset, moments.size() - offset});
   }
-  if (basis.has_missing && moments.missing_share() == 0) c[0] = moments.mean(c);
+  for (Index k = 0; k < offset; ++k) {
+    if (moments.means()[k] == 0) c[k] = moments.mean(c);
+  }
 }
 
 Index degrees_of_freedom(const Moments& moments, Shape shape, const double* c) {
   const Basis& basis = moments.basis();
-  const Index offset = basis.has_missing;
+  const Index offset = basis.apart();
   const bool is_steps = basis.kind == Basis::Kind::steps;
-  Index rank = 1 - moments.missing_share() > kRankTolerance;
+  Index rank = 1 - moments.apart_share() > kRankTolerance;
   if (shape == Shape::linear || basis.kind == Basis::Kind::line) {
     rank += !moments.line().isZero(0);
   } else {
@@ -116,7 +118,7 @@ Index degrees_of_freedom(const Moments& moments, Shape shape, const double* c) {
     }
     rank = std::min(rank, distinct);
   }
-  return rank + (moments.missing_share() > 0) - 1;
+  return rank + (moments.means().head(offset).array() > 0).count() - 1;
 }
 
 }  // namespace nostra

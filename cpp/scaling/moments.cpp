@@ -4,11 +4,13 @@ namespace nostra {
 
 Moments::Moments(const Basis& basis, VectorXd means, MatrixXd band)
     : basis_(&basis), means_(std::move(means)), band_(std::move(band)) {
-  VectorXd present = VectorXd::Ones(size() - basis.has_missing);
-  if (basis.kind == Basis::Kind::spline) present = basis.spline.line();
+  VectorXd present = VectorXd::Ones(size() - basis.apart());
+  if (basis.kind == Basis::Kind::spline) {
+    present = basis.is_periodic() ? VectorXd::LinSpaced(present.size(), 0, 1) : basis.spline.line();
+  }
   if (basis.kind == Basis::Kind::steps) {
     for (Index i = 0, rank = 0; i < present.size(); ++i) {
-      present[i] = rank += means_[basis.has_missing + i] > 0;
+      present[i] = rank += means_[basis.apart() + i] > 0;
     }
   }
   line_ = standardised(std::move(present));
@@ -23,11 +25,11 @@ VectorXd Moments::original() const {
 
 VectorXd Moments::standardised(VectorXd present) const {
   VectorXd c = VectorXd::Zero(size());
-  const double share = 1 - missing_share();
+  const double share = 1 - apart_share();
   if (!(share > kRankTolerance)) return c;
   c.tail(present.size()) = present;
   const double present_mean = mean(c.data()) / share;
-  if (basis_->has_missing) c[0] = present_mean;
+  c.head(basis_->apart()).setConstant(present_mean);
   center(c.data());
   const double spread = variance(c.data());
   // Centred coefficients leave only rounding noise if the variable is constant; a line's variance
@@ -65,7 +67,7 @@ void Moments::center(double* c) const {
 }
 
 MatrixXd Moments::present_products() const {
-  const Index offset = basis_->has_missing, count = size() - offset;
+  const Index offset = basis_->apart(), count = size() - offset;
   MatrixXd products = MatrixXd::Zero(count, count);
   for (Index d = 0; d < band_.rows(); ++d) {
     for (Index i = 0; i + d < count; ++i) {

@@ -1,4 +1,5 @@
-// What one variable's basis B looks like on a weighted sample, apart from the other variables.
+// The means and cross-products of one variable's basis functions B, on a weighted sample. A vector
+// of coefficients c stands for the function Bc.
 #pragma once
 
 #include "scaling/basis.hpp"
@@ -16,9 +17,12 @@ class Moments {
   const VectorXd& means() const { return means_; }
   const MatrixXd& band() const { return band_; }
   Index size() const { return means_.size(); }
-  double missing_share() const { return basis_->has_missing ? means_[0] : 0; }
 
-  // The variable taken linearly, with variance 1: categories by rank, missing values at the mean.
+  // The share of the rows that hold a missing value or a special code.
+  double missing_share() const { return basis_->has_missing ? means_[0] : 0; }
+  double apart_share() const { return means_.head(basis_->apart()).sum(); }
+
+  // The variable taken linearly, with variance 1: categories by rank, values apart at the mean.
   // It is 0 if the variable is constant.
   const VectorXd& line() const { return line_; }
 
@@ -35,10 +39,10 @@ class Moments {
   // Shifts Bc to mean 0, if the basis can.
   void center(double* c) const;
 
-  // The mean cross-products of the functions of present values, as a full matrix.
+  // The mean cross-products of the functions of ordinary values, as a full matrix.
   MatrixXd present_products() const;
 
-  // The function with these coefficients for present values, missing ones at its mean, and
+  // The function with these coefficients for ordinary values, those apart at its mean, and
   // variance 1; or 0 if it is constant.
   VectorXd standardised(VectorXd present) const;
 

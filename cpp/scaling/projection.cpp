@@ -1,5 +1,6 @@
 #include "scaling/projection.hpp"
 
+#include <numeric>
 #include <optional>
 
 #include "scaling/isotonic.hpp"
@@ -8,7 +9,8 @@
 namespace nostra {
 namespace {
 
-// The line and the indicator of missing values are uncorrelated, so each is fitted alone.
+// The line is uncorrelated with the indicators of values apart, so it is fitted alone. Each
+// indicator then gets the target's mean in its rows, less that in the ordinary rows.
 class LineProjection final : public Projection {
  public:
   explicit LineProjection(const Moments& moments) : moments_(moments) {}
@@ -18,9 +20,13 @@ class LineProjection final : public Projection {
     double slope = dot(line.data(), products, line.size());
     if (direction != kEitherDirection && slope * direction < 0) slope = 0;
     for (Index i = 0; i < line.size(); ++i) c[i] = slope * line[i];
-    const double share = moments_.missing_share();
-    if (share > 0 && 1 - share > kRankTolerance) {
-      c[0] += products[0] / (share * (1 - share));
+    if (const double share = moments_.apart_share(); share > 0) {
+      const Index apart = moments_.basis().apart();
+      const double sum = std::accumulate(products, products + apart, 0.0);
+      const double ordinary_mean = 1 - share > kRankTolerance ? -sum / (1 - share) : 0;
+      for (Index k = 0; k < apart; ++k) {
+        if (moments_.means()[k] > 0) c[k] += products[k] / moments_.means()[k] - ordinary_mean;
+      }
       moments_.center(c);
     }
     return slope < 0 ? -1 : 1;
@@ -30,15 +36,16 @@ class LineProjection final : public Projection {
   const Moments& moments_;
 };
 
-// Missing and present values share no row, and the present ones have a free constant. So missing
-// values get their mean, and the rest is a problem of its own.
+// Values apart share no row with ordinary ones, which have a free constant. So each value apart
+// gets the target's mean in its rows, and the ordinary values are a problem of their own.
 class PresentProjection : public Projection {
  public:
   explicit PresentProjection(const Moments& moments)
-      : moments_(moments), offset_(moments.basis().has_missing), size_(moments.size() - offset_) {}
+      : moments_(moments), offset_(moments.basis().apart()), size_(moments.size() - offset_) {}
 
   int project(const double* products, int direction, double* c) final {
-    if (offset_) c[0] = moments_.means()[0] > 0 ? products[0] / moments_.means()[0] : 0;
+    for (Index k = 0; k < offset_; ++k)
+      c[k] = moments_.means()[k] > 0 ? products[k] / moments_.means()[k] : 0;
     if (direction != kUnconstrained) return monotone(products + offset_, direction, c + offset_);
     unconstrained(products + offset_, c + offset_);
     return kUnconstrained;

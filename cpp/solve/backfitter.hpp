@@ -4,30 +4,28 @@
 #include <optional>
 
 #include "design/sample.hpp"
+#include "objective/penalty.hpp"
 #include "scaling/projection.hpp"
 
 namespace nostra {
 
-// A term at a level.
+// One predictor as the solver sees it: its term, its shape constraint and its direction.
 struct Variable {
   Index term = 0;
   Shape shape = Shape::free;
   int direction = kUnconstrained;
 };
 
-// lasso * sum|w| + ridge * sum(w^2) / 2, where w is a term's standard deviation.
-struct Penalty {
-  double lasso = 0, ridge = 0;
-
-  bool is_zero() const { return lasso == 0 && ridge == 0; }
-  double of(double weight) const { return weight * (lasso + ridge * weight / 2); }
-  double shrunk(double weight) const { return std::max(weight - lasso, 0.0) / (1 + ridge); }
-};
+inline std::vector<Index> terms_of(std::span<const Variable> variables) {
+  std::vector<Index> terms;
+  for (const Variable& variable : variables) terms.push_back(variable.term);
+  return terms;
+}
 
 // Invariant: the residual is what it was at construction, minus the terms in coefficients().
 //
-// A response is a last variable, held at variance 1 and stored with its sign reversed. Its update
-// is then the same projection as a predictor's.
+// The backfitter may also hold a response, as the variable after the predictors. The response is
+// kept at variance 1, with its sign reversed, so that its update is the same projection as theirs.
 class Backfitter {
  public:
   Backfitter(const Sample& sample, Residual& residual, std::vector<Variable> predictors,
@@ -43,7 +41,7 @@ class Backfitter {
   const Moments& moments(Index v) const { return sample_.moments(variables_[v].term); }
   Index offset(Index v) const { return sample_.layout().offset(variables_[v].term); }
 
-  // Of every term in the layout.
+  // The coefficients of every term in the layout. Terms that are not variables here stay 0.
   const VectorXd& coefficients() const { return coefficients_; }
   bool is_zero(Index v) const { return zero_[v]; }
   double weight(Index v) const { return std::sqrt(moments(v).variance(&coefficients_[offset(v)])); }

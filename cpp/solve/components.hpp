@@ -19,10 +19,10 @@ struct Schedule {
   Stopping stopping;
 };
 
-// Coefficients span the layout, on the scale of a response of variance 1.
+// Each vector has the coefficients of the whole layout, on the scale of a response of variance 1.
 struct Fit {
-  VectorXd
-      response;  // with its sign reversed: the terms of all the vectors sum to minus the residual
+  // The response's sign is reversed, so the terms of all the vectors sum to minus the residual.
+  VectorXd response;
   std::vector<VectorXd> components;
   std::vector<double> losses;  // the variance of the residual after each component
   Index sweeps = 0;

@@ -1,5 +1,6 @@
 #include "solve/path.hpp"
 
+#include "design/curves.hpp"
 #include "solve/description.hpp"
 
 namespace nostra {
@@ -76,14 +77,34 @@ Path trace_path(const Sample& sample, const Schedule& schedule, std::span<const 
 
 std::vector<std::pair<double, double>> validate(const Sample& training,
                                                 const std::vector<const Schedule*>& schedules,
-                                                const Sample& held_out) {
+                                                const Design& design,
+                                                const double* training_weights,
+                                                const Rows& held_out) {
+  const Index count = held_out.count();
+  MatrixXd values(count, design.layout->terms());
+  std::vector<Column> columns;
+  for (Index term = 0; term < values.cols(); ++term) {
+    design.columns[term].read(0, count, &values(0, term), held_out.index());
+    columns.push_back({reinterpret_cast<const char*>(&values(0, term)), count, sizeof(double)});
+  }
   std::vector<std::pair<double, double>> errors;
   for (const Schedule* schedule : schedules) {
     const Fit fit = fit_schedule(training, *schedule);
+    VectorXd squares = VectorXd::Zero(count);
+    const auto add = [&](std::span<const Variable> variables, const VectorXd& c) {
+      const Curves curves =
+          curves_of(training, terms_of(variables), c, design.columns, training_weights);
+      squares += sum_curves(curves, columns);
+    };
+    add({&schedule->response, 1}, fit.response);
+    for (std::size_t m = 0; m < fit.components.size(); ++m)
+      add(schedule->components[m].variables, fit.components[m]);
+    squares = squares.cwiseAbs2();
+    const double sum =
+        held_out.weights() ? dot(squares.data(), held_out.weights(), count) : squares.sum();
     const double variance =
         std::pow(response_unit(training, schedule->response.term, fit.response), 2);
-    errors.emplace_back(fit.losses.back() * variance,
-                        HeldOutError(training, held_out)(fit.total()) * variance);
+    errors.emplace_back(fit.losses.back() * variance, sum / held_out.total_weight() * variance);
   }
   return errors;
 }

@@ -1,4 +1,5 @@
-// Series of fits to one sample, scored on another: along a falling penalty, or for several models.
+// Series of fits to one sample, scored on held-out rows: one model along a falling penalty, or
+// several models side by side.
 #pragma once
 
 #include "solve/components.hpp"
@@ -21,9 +22,13 @@ double largest_penalty(const Sample& sample, const Schedule& schedule);
 Path trace_path(const Sample& sample, const Schedule& schedule, std::span<const Penalty> penalties,
                 double step, const Sample* held_out, const Report& report);
 
-// For each schedule, the mean squared errors on the training and held-out rows, in y's units.
+// Fits each schedule to `training`, the sample of the design's rows under `training_weights`.
+// Returns the mean squared errors, in y's units, there and in the `held_out` rows of the same
+// design.
 std::vector<std::pair<double, double>> validate(const Sample& training,
                                                 const std::vector<const Schedule*>& schedules,
-                                                const Sample& held_out);
+                                                const Design& design,
+                                                const double* training_weights,
+                                                const Rows& held_out);
 
 }  // namespace nostra

@@ -103,7 +103,7 @@ class DirectionSearch {
     const bool is_steps = own.basis().kind == Basis::Kind::steps;
     const double* c = &all[backfitter_.offset(v)];
     bool rises = false, falls = false;
-    for (Index i = own.basis().has_missing, previous = -1; i < own.size(); ++i) {
+    for (Index i = own.basis().apart(), previous = -1; i < own.size(); ++i) {
       if (is_steps && own.means()[i] == 0) continue;
       if (previous >= 0) rises |= c[i] > c[previous], falls |= c[i] < c[previous];
       previous = i;

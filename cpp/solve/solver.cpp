@@ -12,21 +12,21 @@ struct Unknowns {
       : moments(&own),
         shape(own.basis().spans_constant() ? level : Shape::linear),
         offset(first_coefficient),
-        missing(own.basis().has_missing),
-        count(shape == Shape::linear ? missing + 1 : own.size() - 1) {
+        apart(own.basis().apart()),
+        count(shape == Shape::linear ? apart + 1 : own.size() - 1) {
     if (shape == Shape::free) own.means().maxCoeff(&reference);
   }
 
   // out = T' in
   void reduce(const double* in, double* out) const {
-    if (missing && count > 0) out[0] = in[0];
+    std::copy_n(in, std::min(apart, count), out);
     if (shape == Shape::linear) {
-      out[missing] = dot(moments->line().data(), in, moments->size());
+      out[apart] = dot(moments->line().data(), in, moments->size());
     } else if (shape == Shape::free) {
       for (Index k = 0; k < count; ++k) out[k] = in[k + (k >= reference)];
     } else {
       double tail = 0;
-      for (Index k = count - 1; k >= missing; --k) out[k] = tail += in[k + 1];
+      for (Index k = count - 1; k >= apart; --k) out[k] = tail += in[k + 1];
     }
   }
 
@@ -35,17 +35,16 @@ struct Unknowns {
     if (shape == Shape::free) {
       for (Index k = 0; k < count; ++k) c[k + (k >= reference)] = u[k];
     } else {
-      if (missing && count > 0) c[0] = u[0];
-      if (shape == Shape::linear)
-        add_scaled(u[missing], moments->line().data(), c, moments->size());
-      for (Index k = missing; k < count && shape == Shape::monotone; ++k) c[k + 1] = c[k] + u[k];
+      std::copy_n(u, std::min(apart, count), c);
+      if (shape == Shape::linear) add_scaled(u[apart], moments->line().data(), c, moments->size());
+      for (Index k = apart; k < count && shape == Shape::monotone; ++k) c[k + 1] = c[k] + u[k];
     }
     moments->center(c);
   }
 
   const Moments* moments;
   Shape shape;
-  Index offset, missing, count, reference = 0;
+  Index offset, apart, count, reference = 0;
 };
 
 class DirectSolver final : public Solver {
@@ -77,7 +76,7 @@ class DirectSolver final : public Solver {
     for (std::size_t v = 0; v < directions.size(); ++v) {
       const Unknowns& unknowns = shared_->variables[v];
       for (Index k = 0; k < unknowns.count; ++k) {
-        const int sign = k < unknowns.missing ? 0 : directions[v];
+        const int sign = k < unknowns.apart ? 0 : directions[v];
         problem_.constrain(shared_->starts[v] + k, sign);
         if (sign == 0) free_.push_back(shared_->starts[v] + k);
       }

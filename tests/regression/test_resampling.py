@@ -20,6 +20,7 @@ from nostra import (
     compare,
     term_tests,
 )
+from nostra._core import solve
 from nostra.regression.folds import Split
 from oracles import correlated, indicators, least_squares, survey
 
@@ -76,7 +77,7 @@ def test_held_out_responses_do_not_touch_the_model_of_a_fold():
     for held_out in (y, y * -1e6):
         problem = model._prepare(model._read_training(X, y.where(y.index < 250, held_out), None))
         training, _ = problem.split_samples(split, exact=True)
-        fits.append(training.fit(problem.plan.schedule()).components[0])
+        fits.append(solve.fit(training, problem.plan.schedule()).components[0])
     assert_allclose(*fits, atol=1e-9)
 
 

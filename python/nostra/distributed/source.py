@@ -12,7 +12,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from nostra._core import regression as core
+from nostra._core import design as core
 from nostra.data.summary import Summary, summarise
 from nostra.data.table import Header, header_of, read_table
 from nostra.data.vectors import are_counts, read_response, read_weights
@@ -240,7 +240,9 @@ def _products(
         weights = rows.weights
         if fold is not None:
             weights = np.where((folds == fold) == inside, 1.0 if weights is None else weights, 0.0)
-        products.append(core.Design(encoder.layout(), arrays).cross_products(weights))
+        products.append(
+            core.Design(encoder.layout(), arrays, [len(arrays) - 1]).cross_products(weights)
+        )
     return products
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from nostra._core import regression as core
+from nostra._core import design as core
+from nostra._core import solve
 from nostra.regression.averaging import ModelSum
 from nostra.regression.base import AdditiveRegressor, SolvedRegressor
 from nostra.regression.curves import Curve
@@ -215,13 +216,13 @@ def _clusters(problem: TableProblem, sample: core.Sample, most: int) -> list[np.
     check_memory(40.0 * plan.n_predictors**2, "Clustering the predictors", "Use sampling='random'.")
     variables, offsets = plan.components[0].variables, sample.offsets
     c = np.zeros(offsets[-1])
-    response = sample.describe([plan.response], c, c).originals[offsets[-2] :]
-    products = sample.products_with_term(plan.response.term) @ response
+    response = solve.describe(sample, [plan.response], c, c).originals[offsets[-2] :]
+    products = solve.products_with_term(sample, plan.response.term) @ response
     for level, variable in zip(plan.components[0].levels, variables, strict=True):
         if isinstance(level, Nominal):
             own = slice(offsets[variable.term], offsets[variable.term + 1])
             c[own] = products[own] / np.maximum(sample.means(variable.term), 1e-300)
-    standardised = sample.describe(variables, c, c).transformations
+    standardised = solve.describe(sample, variables, c, c).transformations
     correlations = sample.covariances([variable.term for variable in variables], standardised)
     tree = linkage(squareform(np.maximum(1 - np.abs(correlations), 0), checks=False), "average")
     labels = fcluster(tree, 1 - _CLUSTER_CORRELATION, "distance")

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from nostra._core.boost import boost
 from nostra.data.summary import Summary
 from nostra.data.table import Header
 from nostra.regression.base import ComponentsMixin, SolvedRegressor
@@ -90,7 +91,7 @@ class AdditiveComponentsRegressorCV(ComponentsMixin, SolvedRegressor):
         plan = problem.plan
         whole, folds = problem.folds(self.cv, draw_seed(self.random_state), own_ranges=False)
         with progress(None, "Rounds of sweeps") as advance:
-            boosted = whole.boost([fold() for fold in folds], plan.schedule(), advance)
+            boosted = boost(whole, [fold() for fold in folds], plan.schedule(), advance)
         fit = boosted.fit
         used = [m for m, c in enumerate(fit.components) if np.abs(c).max() > 1e-12] or [0]
         components = [(plan.components[0], fit.components[m]) for m in used]

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, TransformerMixin
 
+from nostra._core import solve
 from nostra.data.categories import Categories
 from nostra.data.columns import Numbers
 from nostra.data.table import Header
@@ -149,7 +150,7 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
             scoring = scorer.alternate(dimensions, self.tol, self.max_iter)
         if not scoring.converged:
             warn_unconverged()
-        df = sum(scorer.sample.df(scorer.variables, scoring.transformations))
+        df = sum(solve.degrees_of_freedom(scorer.sample, scorer.variables, scoring.transformations))
         warn_if_saturated(df, plan.n_samples)
         return scorer, scoring
 

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public, in spite of its name
 from sklearn.utils.validation import has_fit_parameter
 
+from nostra._core import solve
 from nostra.regression.base import AdditiveRegressor
 from nostra.regression.folds import Split, make_splits
 from nostra.regression.notation import stages_for
@@ -120,8 +121,9 @@ def _notation_scorer(models: list[Any], source: TableSource) -> Scorer:
     exact = any(stage.n_sweeps is None for stage in everything)
 
     def score(split: Split) -> list[tuple[float, float]]:
-        training, held_out = problem.split_samples(split, exact=exact)
-        return training.validate(schedules, held_out)
+        train, test = split.weights(source.n_rows, source.weights)
+        training = problem.reweighted(train).sample(exact=exact)
+        return solve.validate(training, schedules, problem.design, train, test)
 
     return score
 

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+from nostra._core import solve
 from nostra.data.table import Header
 from nostra.regression.base import ComponentsMixin, SolvedRegressor
 from nostra.regression.notation import Stage, stages_for
@@ -69,4 +70,6 @@ class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):
             tol=self.tol,
             max_iter=self.max_iter,
         )
-        return Solution.of(plan, sample, sample.fit(schedule), regularised=self.learning_rate < 1)
+        return Solution.of(
+            plan, sample, solve.fit(sample, schedule), regularised=self.learning_rate < 1
+        )

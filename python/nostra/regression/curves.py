@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nostra._core import regression as core
+from nostra._core import design as core
 from nostra.data.categories import Categories, Search, run_searches
 from nostra.data.columns import Column, Labels
 from nostra.data.suspects import report_new_categories
@@ -146,8 +146,8 @@ def evaluate(
             reported.add(column)
             _report_unknown(curve.categories, column, count, handle_unknown)
         breaks = curve.breaks if isinstance(curve, Piecewise) else NO_BREAKS
-        arguments.append((arrays[k], breaks, tables[k], curve.missing, output))
-    return core.evaluate_curves(arguments, n_rows, n_outputs)
+        arguments.append((arrays[k], (breaks, tables[k], curve.missing, (), ()), output))
+    return core.evaluate_curves(arguments, n_rows, n_outputs)[0]
 
 
 def curve_on(curve: Curve, column: Column) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from nostra._core import regression as core
+from nostra._core import design as core
 from nostra.data.columns import Labels
 from nostra.runtime.parameters import check_integer
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from nostra._core import regression as core
+from nostra._core import design as core
+from nostra._core import solve
 from nostra.data.table import Header
 from nostra.regression.notation import Stage
 from nostra.regression.regressor import OneComponentRegressor, OptimalScalingRegressor
@@ -84,7 +85,7 @@ def penalty_path(
         check_memory(24.0 * len(grid) * len(source.columns), "This path", "Use fewer alphas.")
         step *= method == "stagewise"
         with progress(len(grid), "Penalties") as advance:
-            path = sample.path(schedule, grid.tolist(), l1_ratio, step, None, advance)
+            path = solve.path(sample, schedule, grid.tolist(), l1_ratio, step, None, advance)
     if not path.converged:
         warn_unconverged("A fit along the path")
     index = pd.Index(grid, name="alpha")
@@ -93,13 +94,13 @@ def penalty_path(
 
 
 def penalty_grid(
-    alphas: Any, l1_ratio: float, sample: core.Sample, schedule: core.Schedule
+    alphas: Any, l1_ratio: float, sample: core.Sample, schedule: solve.Schedule
 ) -> np.ndarray:
     """The penalties, from high to low."""
     if isinstance(alphas, Integral):
         count = check_integer("alphas", alphas, 1, 100_000)
         # Ridge never removes a predictor. Its path starts where the weights are a hundredth.
-        largest = max(sample.largest_penalty(schedule), 1e-9)
+        largest = max(solve.largest_penalty(sample, schedule), 1e-9)
         top = largest / max(l1_ratio, 0.01)
         is_wide = sample.offsets[-2] > sample.total_weight  # small penalties would only interpolate
         return np.geomspace(top, min(top * 1e-3 * 10**is_wide, largest * 1e-2), count)
@@ -182,7 +183,7 @@ class OptimalScalingRegressorCV(OneComponentRegressor):
 
         def held_out_errors(fold: Fold) -> np.ndarray:
             training, held_out = fold()
-            path = training.path(schedule, grid.tolist(), self.l1_ratio, 0.0, held_out, None)
+            path = solve.path(training, schedule, grid.tolist(), self.l1_ratio, 0.0, held_out, None)
             return path.errors.copy()
 
         results = map_in_threads(
@@ -195,6 +196,6 @@ class OptimalScalingRegressorCV(OneComponentRegressor):
             standard_error = errors[best].std(ddof=1) / np.sqrt(len(folds))
             best = int(np.argmax(means <= means[best] + standard_error))
         alpha = float(grid[best])
-        fit = sample.fit(self._schedule(plan, alpha))
+        fit = solve.fit(sample, self._schedule(plan, alpha))
         chosen = {"alpha_": alpha, "alphas_": grid, "mse_path_": errors}
         return Solution.of(plan, sample, fit, regularised=alpha > 0, **chosen)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nostra._core import regression as core
+from nostra._core import design as core
+from nostra._core import solve
 from nostra.data.categories import run_searches
 from nostra.data.columns import Column, Labels
 from nostra.data.summary import Summary
@@ -16,7 +17,7 @@ from nostra.regression.notation import Stage
 from nostra.regression.rules import Rule
 from nostra.regression.terms import CoreCurve, Term, basis_key, make_term
 
-_DIRECTIONS = {None: core.EITHER_DIRECTION, "increasing": 1, "decreasing": -1}
+_DIRECTIONS = {None: solve.EITHER_DIRECTION, "increasing": 1, "decreasing": -1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Encoder:
 @dataclass(frozen=True, eq=False)
 class PlannedComponent:
     levels: list[Level]
-    variables: list[core.Variable]
+    variables: list[solve.Variable]
     n_sweeps: int | None
 
 
@@ -48,7 +49,7 @@ class Plan:
     encoder: Encoder
     components: list[PlannedComponent]
     response_level: Level
-    response: core.Variable
+    response: solve.Variable
 
     @property
     def terms(self) -> list[Term]:
@@ -76,11 +77,11 @@ class Plan:
         search: str = "auto",
         tol: float = 1e-10,
         max_iter: int = 10_000,
-    ) -> core.Schedule:
+    ) -> solve.Schedule:
         stages = [(c.variables, c.n_sweeps) for c in components or self.components]
         lasso, ridge = alpha * l1_ratio, alpha * (1 - l1_ratio)
-        return core.Schedule(
-            self.response, stages, lasso, ridge, learning_rate, core.Search[search], tol, max_iter
+        return solve.Schedule(
+            self.response, stages, lasso, ridge, learning_rate, solve.Search[search], tol, max_iter
         )
 
     def subset(self, predictors: Sequence[int]) -> tuple["Plan", list[int]]:
@@ -89,8 +90,8 @@ class Plan:
         kept = [k for k, term in enumerate(self.terms) if term.column in columns]
         places = {old: new for new, old in enumerate(kept)}
 
-        def moved(variable: core.Variable) -> core.Variable:
-            return core.Variable(places[variable.term], variable.shape, variable.direction)
+        def moved(variable: solve.Variable) -> solve.Variable:
+            return solve.Variable(places[variable.term], variable.shape, variable.direction)
 
         terms = [replace(self.terms[k], column=columns[self.terms[k].column]) for k in kept]
         modes = {columns[j]: mode for j, mode in self.encoder.modes.items() if j in columns}
@@ -131,9 +132,9 @@ def make_plan(
 
     terms: list[Term] = []
     places: dict[Any, int] = {}
-    chosen: dict[tuple[int, Rule], tuple[Level, core.Variable]] = {}
+    chosen: dict[tuple[int, Rule], tuple[Level, solve.Variable]] = {}
 
-    def choose(column: int, rule: Rule) -> tuple[Level, core.Variable]:
+    def choose(column: int, rule: Rule) -> tuple[Level, solve.Variable]:
         if (known := chosen.get((column, rule))) is None:
             level = rule.choose(filled[column])
             place = places.setdefault((column, basis_key(level)), len(terms))
@@ -150,11 +151,11 @@ def make_plan(
     return Plan(summaries, Encoder(terms, modes), components, response_level, response_variable)
 
 
-def variable_at(term: int, level: Level) -> core.Variable:
+def variable_at(term: int, level: Level) -> solve.Variable:
     if isinstance(level, Ordinal | MonotoneSpline):
-        return core.Variable(term, core.Shape.monotone, _DIRECTIONS[level.direction])
-    shape = core.Shape.linear if isinstance(level, Numeric) else core.Shape.free
-    return core.Variable(term, shape, 0)
+        return solve.Variable(term, solve.Shape.monotone, _DIRECTIONS[level.direction])
+    shape = solve.Shape.linear if isinstance(level, Numeric) else solve.Shape.free
+    return solve.Variable(term, shape, 0)
 
 
 def sum_curves(
@@ -162,8 +163,8 @@ def sum_curves(
 ) -> np.ndarray:
     """Curves from the core on an encoder's arrays: their sum, or a sum for each output."""
     places = outputs or [0] * len(curves)
-    arguments = [(arrays[k], *curve, places[k]) for k, curve in enumerate(curves)]
-    values = core.evaluate_curves(arguments, len(arrays[0]), max(places) + 1)
+    arguments = [(arrays[k], (*curve, [], []), places[k]) for k, curve in enumerate(curves)]
+    values = core.evaluate_curves(arguments, len(arrays[0]), max(places) + 1)[0]
     return values if outputs else values[:, 0]
 
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from nostra._core import regression as core
+from nostra._core import solve
 from nostra.data.table import Header
 from nostra.regression.base import SolvedRegressor
 from nostra.regression.notation import Stage
@@ -45,7 +45,7 @@ class OneComponentRegressor(SolvedRegressor):
         check_solver(self.search, self.tol, self.max_iter)
         return [Stage(rules_for(self.levels, header))]
 
-    def _schedule(self, plan: Plan, alpha: float, **changes: Any) -> core.Schedule:
+    def _schedule(self, plan: Plan, alpha: float, **changes: Any) -> solve.Schedule:
         settings = {"search": self.search, "tol": self.tol, "max_iter": self.max_iter} | changes
         return plan.schedule(alpha=alpha, l1_ratio=self.l1_ratio, **settings)  # type: ignore[arg-type]
 
@@ -124,7 +124,7 @@ class OptimalScalingRegressor(OneComponentRegressor):
 
     def _solve(self, problem: Problem) -> Solution:
         sample = problem.sample(exact=self.alpha == 0)
-        fit = sample.fit(self._schedule(problem.plan, self.alpha))
+        fit = solve.fit(sample, self._schedule(problem.plan, self.alpha))
         return Solution.of(problem.plan, sample, fit, regularised=self.alpha > 0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from nostra._core import regression as core
+from nostra._core import solve
 from nostra.data.vectors import are_counts
 from nostra.regression.levels import Numeric
 from nostra.regression.notation import Stage
@@ -17,7 +17,7 @@ from nostra.regression.regressor import OneComponentRegressor
 from nostra.regression.rules import Named, Rule, response_rule
 from nostra.regression.solution import Solution
 from nostra.regression.source import MOST_CROSS_PRODUCTS, TableProblem
-from nostra.regression.terms import LineTerm
+from nostra.regression.terms import LineTerm, core_curves
 from nostra.runtime.memory import check_memory
 from nostra.runtime.parameters import check_integer, draw_seed
 from nostra.runtime.threads import map_in_threads, threads
@@ -87,13 +87,13 @@ class _Tester:
         self.alpha = self.whole.attributes.get("alpha_", getattr(model, "alpha", 0.0))
         self.variables = problem.plan.components[0].variables
         sample, target = self.whole.sample, -self.whole.response
-        self.description = sample.describe(self.variables, self.whole.total, target)
+        self.description = solve.describe(sample, self.variables, self.whole.total, target)
         self.flips_signs = problem.source.groups is not None or not are_counts(problem.weights)
         self.is_exact = (
-            problem.plan.response.shape == core.Shape.linear
+            problem.plan.response.shape == solve.Shape.linear
             and self.alpha == 0
             and not self.flips_signs
-            and all(variable.shape != core.Shape.monotone for variable in self.variables)
+            and all(variable.shape != solve.Shape.monotone for variable in self.variables)
         )
         self.ranks = self._ranks() if self.is_exact else None
         self.freed = self._freed_problem()
@@ -102,7 +102,7 @@ class _Tester:
     def row(self, j: int) -> tuple[float, int, float, str, float]:
         plan, loss = self.problem.plan, self.whole.losses[0]
         others = self.variables[:j] + self.variables[j + 1 :]
-        reduced = self.whole.sample.fit(self._schedule(plan, others))
+        reduced = solve.fit(self.whole.sample, self._schedule(plan, others))
         lost = max(reduced.losses[0] - loss, 0.0)
         if self.ranks is None:
             p_value = self._permutation_p(j, others)
@@ -114,8 +114,8 @@ class _Tester:
         return lost, df, p_value, "F", self._gain(j)
 
     def _schedule(
-        self, plan: Plan, variables: list[core.Variable], *, penalised: bool = True, **changes: Any
-    ) -> core.Schedule:
+        self, plan: Plan, variables: list[solve.Variable], *, penalised: bool = True, **changes: Any
+    ) -> solve.Schedule:
         components, alpha = [PlannedComponent([], variables, None)], self.alpha * penalised
         return self.model._schedule(plan, alpha, components=components, **changes)
 
@@ -156,16 +156,16 @@ class _Tester:
         return problem
 
     def _gain(self, j: int) -> float:
-        if self.variables[j].shape == core.Shape.free:
+        if self.variables[j].shape == solve.Shape.free:
             return 0.0
         plan = self.freed.plan
         variables = list(plan.components[0].variables)
-        variables[j] = core.Variable(plan.components[-1].variables[j].term, core.Shape.free, 0)
-        fit = self.freed_sample.fit(self._schedule(plan, variables))
+        variables[j] = solve.Variable(plan.components[-1].variables[j].term, solve.Shape.free, 0)
+        fit = solve.fit(self.freed_sample, self._schedule(plan, variables))
         return max(self.whole.losses[0] - fit.losses[0], 0.0)
 
-    def _permutation_p(self, j: int, others: list[core.Variable]) -> float:
-        if self.problem.plan.response.shape == core.Shape.linear or self.flips_signs:
+    def _permutation_p(self, j: int, others: list[solve.Variable]) -> float:
+        if self.problem.plan.response.shape == solve.Shape.linear or self.flips_signs:
             observed, null = self._with_new_residuals(others)
         else:
             observed, null = self._with_new_predictor(j, others)
@@ -176,7 +176,7 @@ class _Tester:
 
         def statistic(problem: TableProblem) -> float:
             sample = problem.sample(exact=self.alpha == 0)
-            without, with_it = (sample.fit(schedule).losses[0] for schedule in schedules)
+            without, with_it = (solve.fit(sample, schedule).losses[0] for schedule in schedules)
             return (without - with_it) / max(with_it, 1e-12)
 
         threshold, exceedances = statistic(observed) - 1e-9, 0
@@ -187,16 +187,16 @@ class _Tester:
                 return exceedances / count
         return (exceedances + 1) / (self.n_permutations + 1)
 
-    def _reduced_fit(self, plan: Plan, others: list[core.Variable]) -> core.Fit:
+    def _reduced_fit(self, plan: Plan, others: list[solve.Variable]) -> solve.Fit:
         """Unpenalised where the rows allow, or the residuals would hold what a penalty shrank."""
         is_tall = 2 * sum(self.description.most_df) < plan.n_samples
-        return self.whole.sample.fit(self._schedule(plan, others, penalised=not is_tall))
+        return solve.fit(self.whole.sample, self._schedule(plan, others, penalised=not is_tall))
 
-    def _with_new_predictor(self, j: int, others: list[core.Variable]) -> Null:
+    def _with_new_predictor(self, j: int, others: list[solve.Variable]) -> Null:
         """Shuffle predictor j within short runs of its prediction, to keep its correlations."""
         problem, sample, own = _with_copies(self.problem), self.whole.sample, self.variables[j]
         fit = self._reduced_fit(replace(problem.plan, response=own), others)
-        curves = sample.curves(range(problem.plan.response.term), fit.components[0])
+        curves = core_curves(sample, range(problem.plan.response.term), fit.components[0])
         expected = sum_curves(curves, problem.arrays).round(9)
         values, runs = problem.arrays[own.term], np.arange(len(expected)) // _RUN
 
@@ -208,13 +208,13 @@ class _Tester:
 
         return problem, draw
 
-    def _with_new_residuals(self, others: list[core.Variable]) -> Null:
+    def _with_new_residuals(self, others: list[solve.Variable]) -> Null:
         """Permute the reduced model's residuals, or turn their signs."""
         problem = self.problem if self.flips_signs else _with_copies(self.problem)
         sample, last = self.whole.sample, problem.plan.response.term
         reduced = self._reduced_fit(problem.plan, others)
         residuals = problem.residuals(sample, reduced.total)
-        fitted = sum_curves(sample.curves(range(last), reduced.components[0]), problem.arrays)
+        fitted = sum_curves(core_curves(sample, range(last), reduced.components[0]), problem.arrays)
         plan = problem.plan
         line = LineTerm(plan.n_predictors, False, 0.0, 1.0)
         encoder = replace(plan.encoder, terms=[*plan.terms[:-1], line])

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from nostra._core import regression as core
+from nostra._core import design as core
+from nostra._core import solve
 from nostra.data.columns import Labels, Numbers
 from nostra.data.suspects import warn
 from nostra.data.table import Header
@@ -18,7 +19,7 @@ from nostra.regression.levels import Level
 from nostra.regression.model import AdditiveModel, Response, split_sum
 from nostra.regression.plan import Plan, PlannedComponent
 from nostra.regression.source import Problem
-from nostra.regression.terms import CoreCurve, Term
+from nostra.regression.terms import CoreCurve, Term, core_curves
 from nostra.regression.transformation import Marginal, Transformation
 
 
@@ -37,7 +38,7 @@ class Solution:
 
     @classmethod
     def of(
-        cls, plan: Plan, sample: core.Sample, fit: core.Fit, regularised: bool, **attributes: Any
+        cls, plan: Plan, sample: core.Sample, fit: solve.Fit, regularised: bool, **attributes: Any
     ) -> Self:
         components = list(zip(plan.components, fit.components, strict=True))
         attributes |= {"n_iter_": fit.sweeps, "optimum_proven_": fit.proven}
@@ -55,7 +56,10 @@ class Solution:
     def free_df(self) -> int:
         """The most degrees of freedom of any component that nothing holds back."""
         free = [] if self.regularised else [p for p in self.components if p[0].n_sweeps is None]
-        return max((sum(self.sample.df(own.variables, c)) for own, c in free), default=0)
+        return max(
+            (sum(solve.degrees_of_freedom(self.sample, own.variables, c)) for own, c in free),
+            default=0,
+        )
 
     @property
     def total(self) -> np.ndarray:
@@ -64,28 +68,30 @@ class Solution:
     @property
     def unit(self) -> float:
         """The response's standard deviation if it is numeric, else 1."""
-        return self.sample.response_unit(self.plan.response.term, self.response)
+        return solve.response_unit(self.sample, self.plan.response.term, self.response)
 
     def predictor_curves(self) -> list[CoreCurve]:
         """The sum of the components, as a curve for each term of a predictor."""
-        return self.sample.curves(range(self.plan.response.term), self.total)
+        return core_curves(self.sample, range(self.plan.response.term), self.total)
 
     def user_curves(self, factor: float = 1.0) -> list[tuple[int, Curve]]:
         """The same on the user's values, times `factor`, each with its predictor's position."""
         terms = self.plan.terms[:-1]
-        fitted = self.sample.curves(range(len(terms)), self.total * factor)
+        fitted = core_curves(self.sample, range(len(terms)), self.total * factor)
         return [
             (t.column, _user_curve(self.plan, t, own)) for t, own in zip(terms, fitted, strict=True)
         ]
 
     def response_curve(self) -> CoreCurve:
-        return self.sample.curves([self.plan.response.term], -self.response)[0]
+        return core_curves(self.sample, [self.plan.response.term], -self.response)[0]
 
     def spreads(self) -> np.ndarray:
         """The standard deviation of each predictor's sum over the components."""
         terms = self.plan.terms[:-1]
         if len(terms) == self.plan.n_predictors:
-            return np.abs(self.sample.weights(self.components[0][0].variables, self.total))
+            return np.abs(
+                solve.signed_weights(self.sample, self.components[0][0].variables, self.total)
+            )
         members: list[list[int]] = [[] for _ in range(self.plan.n_predictors)]
         for k, term in enumerate(terms):
             members[term.column].append(k)
@@ -139,7 +145,7 @@ def transformations_of(
             plan.summaries,
             component.levels,
             terms,
-            sample.curves(terms, c),
+            core_curves(sample, terms, c),
             marginals,
             strict=False,
         )
@@ -159,7 +165,7 @@ def build_model(header: Header, problem: Problem, solution: Solution) -> Additiv
         return Collinearity.of_correlations(sample.covariances(terms, c))
 
     for (planned, c), loss in zip(solution.components, solution.losses, strict=True):
-        found = sample.describe(planned.variables, c, target)
+        found = solve.describe(sample, planned.variables, c, target)
         terms = [variable.term for variable in planned.variables]
         if tuple(terms) not in before:
             before[tuple(terms)] = collinearity(terms, found.originals)
@@ -205,7 +211,7 @@ def _sum_components(
 def lines_of(plan: Plan, sample: core.Sample) -> list[Transformation]:
     """What each predictor's transformation is where its term vanishes."""
     component, zeros = plan.components[0], np.zeros(sample.offsets[-1])
-    c = sample.describe(component.variables, zeros, zeros).transformations
+    c = solve.describe(sample, component.variables, zeros, zeros).transformations
     return _named(plan, transformations_of(plan, sample, component, c, marginals_of(plan)))
 
 

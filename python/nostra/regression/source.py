@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from nostra._core import regression as core
+from nostra._core import design as core
+from nostra._core import solve
 from nostra.data.columns import Column, Labels, Numbers
 from nostra.data.inspection import inspect_column
 from nostra.data.summary import Summary, summarise
@@ -19,7 +20,7 @@ from nostra.regression.folds import Split, is_partition, make_splits, other_fold
 from nostra.regression.notation import Stage
 from nostra.regression.plan import Plan, make_plan, sum_curves, wanted_quantiles
 from nostra.regression.rules import Named, Rule
-from nostra.regression.terms import CoreCurve, SplineTerm
+from nostra.regression.terms import CoreCurve, SplineTerm, core_curves
 from nostra.runtime.memory import check_memory
 
 # Beyond this many coefficients, cross-products are kept only where the rows are not at hand.
@@ -172,7 +173,7 @@ class TableProblem(Problem):
 
     @cached_property
     def design(self) -> core.Design:
-        return core.Design(self.layout, self.arrays)
+        return core.Design(self.layout, self.arrays, [len(self.arrays) - 1])
 
     @cached_property
     def _row_cost(self) -> int:
@@ -198,7 +199,7 @@ class TableProblem(Problem):
 
     def residuals(self, sample: core.Sample, c: np.ndarray) -> np.ndarray:
         """In every row, from coefficients that include the response's with its sign reversed."""
-        return -sum_curves(sample.curves(range(len(self.arrays)), c), self.arrays)
+        return -sum_curves(core_curves(sample, range(len(self.arrays)), c), self.arrays)
 
     def subset(self, predictors: Sequence[int]) -> "TableProblem":
         plan, kept = self.plan.subset(predictors)
@@ -207,7 +208,7 @@ class TableProblem(Problem):
     def keeps_rows(self, n_rows: int, *, exact: bool) -> bool:
         """Whether sweeping the rows is cheaper than sweeping the cross-products."""
         size, row_work = self.layout.size, n_rows * self._row_cost
-        if exact and size <= core.MOST_DIRECT:
+        if exact and size <= solve.MOST_DIRECT:
             return False
         if size <= MOST_CROSS_PRODUCTS and size**2 <= row_work:
             return False
@@ -250,7 +251,7 @@ class TableProblem(Problem):
         if len(terms) < self.source.n_rows:
             return None
         values = sum_curves(
-            sample.curves(terms, c), [self.arrays[k] for k in terms], range(len(terms))
+            core_curves(sample, terms, c), [self.arrays[k] for k in terms], range(len(terms))
         )
         weights = np.ones(len(values)) if self.weights is None else self.weights
         return values * np.sqrt(weights / weights.sum())[:, None]

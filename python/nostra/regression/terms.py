@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nostra._core import regression as core
+from nostra._core import design as core
 from nostra.data.categories import Categories, Search
 from nostra.data.columns import Column
 from nostra.data.summary import Summary
@@ -58,7 +58,7 @@ class LineTerm(Term):
     row_cost = 1
 
     def basis(self) -> core.Basis:
-        return core.Basis.line(self.has_missing, self.center, self.scale)
+        return core.Basis.line(self.has_missing, [], self.center, self.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class SplineTerm(Term):
         return 4 * (self.degree + 1)
 
     def basis(self) -> core.Basis:
-        return core.Basis.spline(self.has_missing, self.degree, self.low, self.high, self.knots)
+        return core.Basis.spline(self.has_missing, [], self.degree, self.low, self.high, self.knots)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ class RankSplineTerm(SplineTerm):
 
     def curve(self, fitted: CoreCurve) -> Curve:
         ranks = self.ranking.spread(self.ranking.ranks)
-        values = core.evaluate_curves([(ranks, *fitted, 0)], len(ranks), 1)
+        values = core.evaluate_curves([(ranks, (*fitted, [], []), 0)], len(ranks), 1)[0]
         return Lookup(self.ranking.declared, values[:, 0], fitted[2])
 
 
@@ -122,9 +122,9 @@ class StepTerm(Term):
     def basis(self) -> core.Basis:
         labels = self.categories.labels
         if isinstance(labels, np.ndarray):
-            return core.Basis.steps(self.has_missing, labels, self.ordered, True)
+            return core.Basis.steps(self.has_missing, 0, labels, self.ordered, True)
         places = self.ranking.places if self.ranking else np.arange(len(labels))
-        return core.Basis.steps(self.has_missing, places, self.ordered, False)
+        return core.Basis.steps(self.has_missing, 0, places, self.ordered, False)
 
     def read(self, column: Column) -> np.ndarray | Search:
         return self.categories.encode(column)
@@ -146,7 +146,7 @@ class BinTerm(Term):
 
     def basis(self) -> core.Basis:
         return core.Basis.steps(
-            self.has_missing, np.arange(len(self.starts) + 1.0), self.ordered, False
+            self.has_missing, 0, np.arange(len(self.starts) + 1.0), self.ordered, False
         )
 
     def read(self, column: Column) -> Search:
@@ -155,6 +155,11 @@ class BinTerm(Term):
     def curve(self, fitted: CoreCurve) -> Curve:
         _, table, missing = fitted
         return Piecewise(self.starts, table[:, None], missing)
+
+
+def core_curves(sample: core.Sample, terms: Sequence[int], c: np.ndarray) -> list[CoreCurve]:
+    no_values = [np.empty(0)] * (len(sample.offsets) - 1)
+    return [curve[:3] for curve in core.Curves(sample, terms, c, no_values, None).export()[0]]
 
 
 def basis_key(level: Level) -> Any:
