@@ -6,17 +6,8 @@
 #include "support/interrupt.hpp"
 
 namespace nostra {
-namespace {
 
-constexpr double kLearningRate = 0.3;
-
-// A sweep updates the variables with at least this share of the best one's merit.
-constexpr double kMeritShare = 0.3;
-
-// Merit is gain / df^power. Below 1, finer fits take over once the coarse ones find only noise.
-constexpr double kCostPower = 0.85;
-
-}  // namespace
+using tuning::kLearningRate;
 
 int make_monotone(const Moments& moments, Projection& projection, int direction, double* c) {
   VectorXd products = VectorXd::Zero(moments.size());
@@ -25,7 +16,7 @@ int make_monotone(const Moments& moments, Projection& projection, int direction,
 }
 
 Booster::Booster(const Sample& sample, const std::vector<Variable>& variables, Variable response,
-                 std::span<const Candidate> candidates)
+                 std::span<const Candidate> candidates, const VectorXd& start)
     : residual_(sample.residual()),
       backfitter_(sample, *residual_, variables, response),
       components_(MatrixXd::Zero(sample.layout().size(), kResolutions)) {
@@ -36,11 +27,16 @@ Booster::Booster(const Sample& sample, const std::vector<Variable>& variables, V
     options_.emplace_back();
     for (const auto [resolution, component] : candidates) {
       for (auto& smoother : make_smoothers(own, shape, resolution, sample.total_weight())) {
-        const double cost = std::pow(std::max(smoother->df(), 1.0), kCostPower);
+        const double cost = std::pow(std::max(smoother->df(), 1.0), tuning::kCostPower);
         options_.back().push_back({std::move(smoother), cost, component});
       }
     }
   }
+  for (const Index v : backfitter_.all_predictors()) {
+    const Index offset = backfitter_.offset(v), size = backfitter_.moments(v).size();
+    components_.col(0).segment(offset, size) = start.segment(offset, size);
+  }
+  backfitter_.assign_predictors(start);
   products_ = candidate_ = best_ = backfitter_.coefficients();
 }
 
@@ -48,12 +44,12 @@ void Booster::sweep() {
   std::vector<Index> order = backfitter_.all_predictors();
   std::vector<float> merits;  // single precision, so that rounding does not break ties
   for (const Index v : order) merits.push_back(static_cast<float>(propose(v)));
-  const double bar = std::max(kMeritShare * *std::max_element(merits.begin(), merits.end()), 1e-20);
+  const double bar = std::max(tuning::kMeritShare * std::ranges::max(merits), 1e-20);
   std::erase_if(order, [&](Index v) { return !(merits[v] > bar); });
   std::stable_sort(order.begin(), order.end(),
                    [&](Index a, Index b) { return merits[a] > merits[b]; });
   for (const Index v : order) {
-    if (!(propose(v) > bar)) continue;
+    if (!(propose(v) > bar)) continue;  // the updates before it may have taken its gain
     const Index offset = backfitter_.offset(v), size = backfitter_.moments(v).size();
     auto update = best_.head(size);
     backfitter_.moments(v).center(update.data());
@@ -66,8 +62,9 @@ void Booster::sweep() {
 
 MatrixXd Booster::components() const {
   MatrixXd result = components_;
-  const Index size = backfitter_.moments(backfitter_.predictors()).size();
-  result.col(0).tail(size) = backfitter_.coefficients().tail(size);
+  const Index response = backfitter_.predictors();  // the variable after the predictors
+  const Index offset = backfitter_.offset(response), size = backfitter_.moments(response).size();
+  result.col(0).segment(offset, size) = backfitter_.coefficients().segment(offset, size);
   return result;
 }
 
@@ -80,6 +77,7 @@ double Booster::propose(Index v) {
   for (const Option& option : options_[v]) {
     option.smoother->fit(products_.data(), candidate_.data());
     if (constraints_[v]) constrain_candidate(v);
+    // The fall in the residual's variance, were the whole fit added.
     const double gain =
         2 * dot(candidate_.data(), products_.data(), own.size()) - own.variance(candidate_.data());
     if (gain / option.cost > best_merit * (1 + 1e-7)) {
@@ -91,7 +89,8 @@ double Booster::propose(Index v) {
   return best_merit;
 }
 
-// An update may fall where the sum rises, as long as the sum stays monotone.
+// Changes candidate_ so that the variable's sum is monotone after the update. The update itself may
+// fall where the sum rises.
 void Booster::constrain_candidate(Index v) {
   const Moments& own = backfitter_.moments(v);
   const auto current = backfitter_.coefficients().segment(backfitter_.offset(v), own.size());

@@ -1,31 +1,27 @@
 // A model grown by many small sweeps, each from the residual of those before it (section 5).
 #pragma once
 
-#include "scaling/smoothers.hpp"
+#include "boost/tuning.hpp"
 #include "solve/backfitter.hpp"
 
 namespace nostra {
 
-// The updates are kept apart by resolution, as this many components from coarse to fine.
-constexpr Index kResolutions = 3;
-
-struct Candidate {
-  Resolution resolution;
-  Index component;
-};
-
 class Booster {
  public:
+  // `start` holds the coefficients to grow from, over the whole layout. It joins the first
+  // component, and the response's part of it is ignored.
   Booster(const Sample& sample, const std::vector<Variable>& variables, Variable response,
-          std::span<const Candidate> candidates);
+          std::span<const Candidate> candidates, const VectorXd& start);
 
   // Updates, best first, the variables that have nearly as much to gain as the best.
   void sweep();
 
-  // A column of coefficients per component. The first also has the response's, sign reversed.
+  // A column of coefficients per component. The first column also holds the response's, with its
+  // sign reversed, so that the terms of all the columns sum to minus the residual.
   MatrixXd components() const;
 
  private:
+  // One weak fit that a variable may take. Its merit is its gain over its cost.
   struct Option {
     std::unique_ptr<Smoother> smoother;
     double cost;
@@ -40,7 +36,7 @@ class Booster {
   std::vector<std::vector<Option>> options_;
   std::vector<std::unique_ptr<Projection>> constraints_;  // for monotone variables
   MatrixXd components_;
-  VectorXd products_, candidate_, best_;
+  VectorXd products_, candidate_, best_;  // room for one variable's proposals
   Index best_component_ = 0;
 };
 

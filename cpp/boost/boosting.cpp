@@ -1,128 +1,46 @@
 #include "boost/boosting.hpp"
 
+#include "boost/axes.hpp"
 #include "boost/booster.hpp"
-#include "solve/description.hpp"
 
 namespace nostra {
 namespace {
 
-using enum Resolution::Kind;
+Models choose_models(Committee& committee) {
+  const Models empty = committee.empty_models(), joint = committee.fit_jointly();
+  const double joint_error = committee.error(joint);
+  const Models lines = committee.grow(tuning::kLines, empty, joint_error);
+  // Growing from nothing leaves out useless predictors, and forces no line on a curve. So the joint
+  // fit is the start only where it has found something that boosted lines could not.
+  const Models& start =
+      committee.is_clearly_less(joint_error, committee.error(lines)) ? joint : empty;
+  const Models straight = committee.mix({&lines, &joint});
+  const Models curves = committee.grow(tuning::kCurves, start);
+  const Models steps = committee.grow(tuning::kSteps, start);
+  return committee.mix({&straight, &curves, &steps});
+}
 
-constexpr Candidate kLines[] = {{{line}, 0}, {{categories, 1}, 0}, {{categories, 4}, 1}};
-constexpr Candidate kCurves[] = {{{line}, 0},          {{categories, 1}, 0}, {{curve, 2.5}, 1},
-                                 {{categories, 4}, 1}, {{walk, 4}, 1},       {{walk, 16}, 1},
-                                 {{categories, 30}, 2}};
-constexpr Candidate kSteps[] = {
-    {{line}, 0}, {{categories, 2}, 0}, {{categories, 8}, 1}, {{step}, 2}};
-
-constexpr Index kMostSweeps = 3000;
-
-using Models = std::vector<MatrixXd>;  // a fold's components each
-
-// Averages candidates by their held-out likelihood, tempered. Where the rows cannot tell the best
-// one from its neighbours, that is steadier than choosing it.
-class SoftChoice {
- public:
-  explicit SoftChoice(double rows) : sharpness_(0.15 * rows) {}
-
-  double least_error() const { return least_; }
-
-  void offer(const Models& models, double error) {
-    error = std::max(error, 1e-13);  // less is rounding
-    const double old_share = error < least_ ? std::pow(error / least_, sharpness_) : 1;
-    least_ = std::min(least_, error);
-    const double weight = std::pow(least_ / error, sharpness_);
-    total_ = total_ * old_share + weight;
-    if (average_.empty()) average_ = models;
-    for (std::size_t k = 0; k < models.size(); ++k)
-      average_[k] += weight / total_ * (models[k] - average_[k]);
-  }
-
-  const Models& average() const { return average_; }
-
- private:
-  double sharpness_, least_ = INFINITY, total_ = 0;
-  Models average_;
-};
-
-class Committee {
- public:
-  Committee(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule)
-      : whole_(whole), folds_(folds), schedule_(schedule), shares_(folds.size()) {
-    for (const auto& [training, held_out] : folds) {
-      shares_[std::ssize(errors_)] = held_out->total_weight();
-      errors_.emplace_back(*training, *held_out);
+// The mean of the folds' models. A fold that never saw an unordered category knows nothing of it,
+// and has no say in its effect. Otherwise a category of one row would lose a fold's share.
+MatrixXd average_folds(const Sample& whole, const std::vector<Fold>& folds,
+                       const std::vector<Variable>& variables, const Models& models) {
+  MatrixXd sum = MatrixXd::Zero(whole.layout().size(), kResolutions);
+  VectorXd voters = VectorXd::Zero(sum.rows());
+  for (std::size_t k = 0; k < folds.size(); ++k) {
+    VectorXd votes = VectorXd::Ones(sum.rows());
+    for (const Variable& variable : variables) {
+      const Moments& own = folds[k].first->moments(variable.term);
+      if (!own.basis().ordered)
+        votes.segment(whole.layout().offset(variable.term), own.size()) = own.means().cwiseSign();
     }
-    shares_ /= shares_.sum();
-    for (const Variable& variable : variables())
-      sweep_cost_ += 8 * whole.cost(variable.term) * folds.size();
+    sum += votes.asDiagonal() * models[k];
+    voters += votes;
   }
+  return voters.cwiseMax(1.0).cwiseInverse().asDiagonal() * sum;
+}
 
-  const std::vector<Variable>& variables() const { return schedule_.components.at(0).variables; }
-
-  // Sweeps in all the folds until the held-out error has long stopped falling.
-  Models grow(std::span<const Candidate> candidates, Index& sweeps, const Report& report) {
-    std::vector<std::optional<Booster>> boosters(folds_.size());
-    Models models(folds_.size());
-    SoftChoice choice(whole_.total_weight());
-    for (Index done = 0, best = 0, stride = 0;
-         done <= std::min<Index>(1.6 * best + 12, kMostSweeps); stride = 1 + done / 8) {
-      const double error =
-          pooled_error((stride + 1) * sweep_cost_, [&](Index k) -> const MatrixXd& {
-            if (!boosters[k])
-              boosters[k].emplace(*folds_[k].first, variables(), schedule_.response, candidates);
-            for (Index sweep = 0; sweep < stride; ++sweep) boosters[k]->sweep();
-            return models[k] = standardised(boosters[k]->components());
-          });
-      done += stride;
-      sweeps += stride;
-      report();
-      if (error < choice.least_error() * (1 - 5e-4) - 1e-13) best = done;
-      choice.offer(models, error);
-    }
-    return choice.average();
-  }
-
-  // Tries every split of the weight into sixths.
-  Models mix(const Models& first, const Models& second, const Models& third) {
-    Models models(folds_.size());
-    SoftChoice choice(whole_.total_weight());
-    for (int a = 0; a <= 6; ++a) {
-      for (int b = 0; a + b <= 6; ++b) {
-        const double error = pooled_error(sweep_cost_ / 8, [&](Index k) -> const MatrixXd& {
-          return models[k] = standardised(a * first[k] + b * second[k] + (6 - a - b) * third[k]);
-        });
-        choice.offer(models, error);
-      }
-    }
-    return choice.average();
-  }
-
-  template <class Model>
-  double pooled_error(double operations, const Model& model) {
-    VectorXd errors(shares_.size());
-    parallel_for(errors.size(), operations,
-                 [&](Index k) { errors[k] = errors_[k](model(k).rowwise().sum()); });
-    return errors.dot(shares_);
-  }
-
-  // Scaled to a response of variance 1 on the whole sample.
-  MatrixXd standardised(const MatrixXd& model) const {
-    const Index term = schedule_.response.term;
-    const double variance = whole_.moments(term).variance(&model(whole_.layout().offset(term), 0));
-    return variance > 0 ? model / std::sqrt(variance) : model;
-  }
-
- private:
-  const Sample& whole_;
-  const std::vector<Fold>& folds_;
-  const Schedule& schedule_;
-  VectorXd shares_;
-  std::vector<HeldOutError> errors_;
-  double sweep_cost_ = 0;
-};
-
-// Folds may disagree on a free direction. The full sum decides it for every running sum.
+// Folds may disagree on a free direction, and then their average is not monotone. The full sum,
+// which is the last column, decides the direction for every running sum.
 void restore_monotony(const Sample& whole, const Variable& variable, MatrixXd& sums) {
   const Moments& own = whole.moments(variable.term);
   const auto projection = make_projection(own, variable.shape);
@@ -133,38 +51,58 @@ void restore_monotony(const Sample& whole, const Variable& variable, MatrixXd& s
   }
 }
 
+// One variable's row of Boosted::rises. The sum of its components decides how straight it is.
+VectorXd rises_of(const Sample& whole, Index term, const Fit& fit, const VectorXd& total) {
+  const Moments& own = whole.moments(term);
+  VectorXd rises = VectorXd::Zero(kResolutions);
+  // A line goes on by itself, and labels have nothing beyond them.
+  if (!own.basis().spans_constant() || !own.basis().ordered || !own.basis().measured) return rises;
+  const Index offset = whole.layout().offset(term), first = leading_indicators(own);
+  const VectorXd line = own.original();
+  const VectorXd curve = own.standardised(total.segment(offset + first, own.size() - first));
+  const double kept =
+      std::pow(own.covariance(line.data(), curve.data()), tuning::kStraightnessPower);
+  if (kept == 0) return rises;
+  const double range = line[own.size() - 1] - line[first];
+  for (Index m = 0; m < kResolutions; ++m)
+    rises[m] = kept * range * own.covariance(line.data(), &fit.components[m][offset]);
+  return rises;
+}
+
 }  // namespace
 
 Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule,
               const Report& report) {
-  Committee committee(whole, folds, schedule);
-  Boosted result;
+  Committee committee(whole, folds, schedule, report);
+  const std::vector<Variable>& variables = committee.variables();
+  const Models models = choose_models(committee);
+  Boosted result{{}, committee.error(models), MatrixXd(variables.size(), kResolutions)};
   Fit& fit = result.fit;
-  const Models lines = committee.grow(kLines, fit.sweeps, report);
-  const Models curves = committee.grow(kCurves, fit.sweeps, report);
-  const Models models = committee.mix(lines, curves, committee.grow(kSteps, fit.sweeps, report));
-  result.error = committee.pooled_error(0, [&](Index k) -> const MatrixXd& { return models[k]; });
+  fit.sweeps = committee.sweeps();
 
-  MatrixXd sums = MatrixXd::Zero(whole.layout().size(), kResolutions);
-  for (const MatrixXd& model : models) sums += model;
-  sums = committee.standardised(sums);
+  // Constraints bind the running sums of the components, not each component alone.
+  MatrixXd sums = committee.standardised(average_folds(whole, folds, variables, models));
   for (Index m = 1; m < kResolutions; ++m) sums.col(m) += sums.col(m - 1);
-  for (const Variable& variable : committee.variables()) {
+  for (const Variable& variable : variables) {
     if (variable.shape == Shape::monotone) restore_monotony(whole, variable, sums);
   }
 
-  const Index response_size = whole.layout().size(schedule.response.term);
+  const Index response = schedule.response.term;
+  const auto of_response =
+      Eigen::seqN(whole.layout().offset(response), whole.layout().size(response));
   fit.response = VectorXd::Zero(sums.rows());
-  fit.response.tail(response_size) = sums.col(0).tail(response_size);
+  fit.response(of_response) = sums(of_response, 0);
   complete_all(whole, {&schedule.response, 1}, fit.response);
   VectorXd previous = VectorXd::Zero(sums.rows());
   for (VectorXd sum : sums.colwise()) {
     fit.losses.push_back(sum_of_terms(whole, sum)->variance());
-    sum.tail(response_size).setZero();
-    complete_all(whole, committee.variables(), sum);
+    sum(of_response).setZero();
+    complete_all(whole, variables, sum);
     fit.components.push_back(sum - previous);
     previous = sum;
   }
+  for (Index v = 0; v < result.rises.rows(); ++v)
+    result.rises.row(v) = rises_of(whole, variables[v].term, fit, previous);
   return result;
 }
 

@@ -98,3 +98,91 @@ def test_it_is_an_ordinary_additive_model_on_either_route_and_any_threads(use_ro
     assert model.r2_ == pytest.approx(
         1 - np.mean((target - scores / (np.std(y) if response == "numeric" else 1)) ** 2)
     )
+
+
+def rmse(predicted, truth):
+    return np.sqrt(np.mean((predicted - truth) ** 2))
+
+
+@pytest.mark.parametrize("n_flagged", [2, 8])
+@pytest.mark.parametrize("common", [0, 1])
+def test_a_rare_flag_keeps_its_effect(n_flagged, common):
+    random = np.random.default_rng(0)
+    X = np.c_[(np.arange(1000) < n_flagged) ^ common, random.standard_normal(1000)]
+    y = 10 * X[:, 0] + random.standard_normal(1000)
+    effect = np.diff(AdditiveComponentsRegressorCV().fit(X, y).predict([[0, 0], [1, 0]]))[0]
+    assert effect == pytest.approx(y[X[:, 0] == 1].mean() - y[X[:, 0] == 0].mean(), rel=0.1)
+
+
+def integer_dummies(random):
+    X = np.eye(60, dtype=int)[random.permutation(300) % 60]
+    return X, X @ random.standard_normal(60), 0.3
+
+
+def a_mostly_zero_amount(random):
+    X = random.standard_normal((800, 2))
+    X[:, 0] = (np.arange(800) < 7) * random.lognormal(size=800)
+    return X, X @ [8, 1], 1
+
+
+def close_predictors(random):
+    start, length, other = random.standard_normal((3, 400))
+    return np.c_[start, start + 0.001 * length, other], length + other, 0.1
+
+
+def long_tails(random):
+    X = random.lognormal(0, 2, (400, 2))
+    return X, X.sum(axis=1), 1
+
+
+@pytest.mark.parametrize("rows", [True, False])
+@pytest.mark.parametrize(
+    "table", [integer_dummies, a_mostly_zero_amount, close_predictors, long_tails]
+)
+def test_it_keeps_up_with_least_squares_on_a_linear_truth(use_rows, rows, table):
+    use_rows(rows)
+    random = np.random.default_rng(0)
+    X, truth, noise = table(random)
+    y, fresh = truth + noise * random.standard_normal((2, len(X)))
+    predicted = AdditiveComponentsRegressorCV().fit(X, y).predict(X)
+    assert rmse(predicted, fresh) < 1.05 * rmse(least_squares(list(X.T), y), fresh)
+
+
+def test_close_predictors_are_found_beside_a_curve_and_a_stray_code():
+    random = np.random.default_rng(0)
+    start, length, bent, coded = random.standard_normal((4, 600))
+    truth = length + np.abs(bent) + coded
+    coded[0] = 999_999
+    X = np.c_[start, start + 0.02 * length, bent, coded]
+    model = AdditiveComponentsRegressorCV(cv=4).fit(X, truth + 0.3 * random.standard_normal(600))
+    assert rmse(model.predict(X)[1:], truth[1:]) < 0.2  # 1 without the difference
+
+
+def test_a_fixed_direction_binds_close_predictors():
+    X, y, _ = close_predictors(np.random.default_rng(0))
+    model = AdditiveComponentsRegressorCV({0: MonotoneSpline(direction="increasing")}).fit(X, y)
+    assert np.diff(model.predict_terms(X).to_numpy()[np.argsort(X[:, 0]), 0]).min() > -1e-9
+
+
+@pytest.mark.parametrize("rows_each", [2, 5])
+def test_thousands_of_categories_match_their_means_in_few_sweeps(rows_each):
+    random = np.random.default_rng(0)
+    shop = random.permutation(2000 * rows_each) % 2000
+    y, fresh = random.standard_normal(2000)[shop] + 0.3 * random.standard_normal((2, len(shop)))
+    X = pd.DataFrame({"shop": pd.Categorical(shop)})
+    model = AdditiveComponentsRegressorCV().fit(X, y)
+    assert rmse(model.predict(X), fresh) < 1.02 * rmse(
+        (np.bincount(shop, y) / rows_each)[shop], fresh
+    )
+    assert model.n_iter_ < 600
+
+
+def test_a_new_town_gets_the_effect_of_its_region():
+    random = np.random.default_rng(0)
+    town = np.arange(900) % 300
+    effects = 3 * random.standard_normal(6)
+    y = effects[town % 6] + random.standard_normal(300)[town] + 0.5 * random.standard_normal(900)
+    X = pd.DataFrame({"town": town, "region": town % 6})
+    model = AdditiveComponentsRegressorCV("nominal", handle_unknown="ignore").fit(X, y)
+    new = pd.DataFrame({"town": 999, "region": range(6)})
+    assert rmse(model.predict(new), effects) < 0.4

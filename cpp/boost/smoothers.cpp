@@ -1,12 +1,12 @@
-#include "scaling/smoothers.hpp"
+#include "boost/smoothers.hpp"
+
+#include "boost/axes.hpp"
+#include "boost/tuning.hpp"
 
 namespace nostra {
 namespace {
 
-// A line is flat over this many of the most extreme rows at each end, which so cannot lever it.
-constexpr double kEdgeRows = 4;
-
-// A multiple of one fixed function.
+// The best multiple of one fixed function, which has variance 1.
 class Multiple final : public Smoother {
  public:
   explicit Multiple(VectorXd standardised) : function_(std::move(standardised)) {}
@@ -20,7 +20,8 @@ class Multiple final : public Smoother {
   VectorXd function_;
 };
 
-// Ridge regression on the basis functions, which it takes as uncorrelated.
+// Ridge regression on the indicators of categories: a mean for each, pulled towards 0 the more, the
+// rarer the category is. The ridge is the one that leaves `df` parameters.
 class Shrinkage final : public Smoother {
  public:
   Shrinkage(const Moments& moments, double df) {
@@ -28,13 +29,13 @@ class Shrinkage final : public Smoother {
     const auto df_at = [&](double ridge) {
       return ((1 - shares) * shares / (shares + ridge)).sum();
     };
-    df = std::min(df, 0.9 * df_at(1e-12));
+    df = std::min(df, tuning::kMostCategoryShare * df_at(1e-12));
     double ridge = 1e-4;  // found by bisection of its logarithm
     for (double factor = 100; factor > 1.001; factor = std::sqrt(factor))
       ridge *= df_at(ridge) > df ? factor : 1 / factor;
     inverses_ = (shares + ridge).inverse();
     const auto kept = shares * inverses_.array();
-    df_ = ((1 - shares) * kept * (2 - kept)).sum();
+    df_ = ((1 - shares) * kept * (2 - kept)).sum();  // what the fit gains from pure noise
   }
 
   void fit(const double* products, double* c) override {
@@ -45,24 +46,27 @@ class Shrinkage final : public Smoother {
   VectorXd inverses_;
 };
 
-// Fits the present values, around their own mean. Missing ones stay at 0.
+// Fits the rows that have a place in the order, around their own mean. The leading indicators, such
+// as that of missing values, stay at 0.
 class PresentSmoother : public Smoother {
  public:
   explicit PresentSmoother(const Moments& moments)
       : moments_(moments),
-        offset_(moments.basis().has_missing),
+        offset_(leading_indicators(moments)),
         size_(moments.size() - offset_),
-        share_(1 - moments.missing_share()) {}
+        share_(ordered_share(moments)) {}
 
   void fit(const double* products, double* c) final {
-    const double mean = offset_ ? -products[0] / share_ : 0;
-    c[0] = 0;
+    // The residual has mean 0, so these rows balance those of the indicators.
+    const double mean = -VectorXd::Map(products, offset_).sum() / share_;
+    std::fill_n(c, offset_, 0.0);
     for (Index i = offset_; i < moments_.size(); ++i)
       c[i] = products[i] - mean * moments_.means()[i];
     smooth(c + offset_);
   }
 
  protected:
+  // Replaces the products of the ordered functions by their coefficients.
   virtual void smooth(double* values) = 0;
 
   const Moments& moments_;
@@ -70,6 +74,7 @@ class PresentSmoother : public Smoother {
   const double share_;
 };
 
+// Two levels, split where that gains most.
 class BestStep final : public PresentSmoother {
  public:
   BestStep(const Moments& moments, double rows)
@@ -80,12 +85,11 @@ class BestStep final : public PresentSmoother {
       const auto band = moments.band().col(offset_ + k);
       above_[k] = (mean += moments.means()[offset_ + k]) / share_;
       square += 2 * band.sum() - band[0];
-      if (std::min(mean, share_ - mean) < 0.75 / rows) continue;  // a side needs a row
+      if (std::min(mean, share_ - mean) < tuning::kLeastRowsBesideStep / rows) continue;
       precisions_[k] = 1 / (square - mean * above_[k]);
       ++candidates;
     }
-    // The best of many steps fits noise like several parameters.
-    df_ = 1 + 0.6 * std::log(std::max(candidates, 1.0));
+    df_ = 1 + tuning::kStepSearchCost * std::log(std::max(candidates, 1.0));
   }
 
  private:
@@ -131,7 +135,7 @@ class Penalised final : public PresentSmoother {
           factor_(l - k, i + k) += weight * difference[k] * difference[l];
       }
     }
-    // LDL': row 0 becomes 1 / D, and the others the band of L.
+    // Factor the banded matrix as LDL' in place: row 0 becomes 1 / D, and the others the band of L.
     for (Index i = 0; i < size_; ++i) {
       const double inverse = factor_(0, i) = 1 / std::max(factor_(0, i), 1e-14);
       for (Index k = 1; k < width_; ++k) {
@@ -144,7 +148,8 @@ class Penalised final : public PresentSmoother {
   }
 
  private:
-  // Of the smoothing matrix, from the band of the inverse, by Takahashi's recurrence.
+  // The trace of the smoothing matrix. It needs only the band of the inverse, which Takahashi's
+  // recurrence gives.
   double trace() const {
     MatrixXd inverse = MatrixXd::Zero(width_, size_ + width_);
     double sum = 0;
@@ -167,6 +172,7 @@ class Penalised final : public PresentSmoother {
     solve<0>(values);
   }
 
+  // Forward and back substitution. A Width of 0 means that it is known only at run time.
   template <Index Width>
   void solve(double* values) const {
     const Index width = Width ? Width : width_;
@@ -194,67 +200,60 @@ class Penalised final : public PresentSmoother {
   MatrixXd factor_;
 };
 
-// The share of the present values below the middle of each function.
-VectorXd ranks_of(const Moments& moments) {
-  const Index offset = moments.basis().has_missing;
-  VectorXd ranks = moments.means().tail(moments.size() - offset) / (1 - moments.missing_share());
-  double below = 0;
-  for (double& rank : ranks) rank = (below += rank) - rank / 2;
-  return ranks;
-}
-
-// The variable itself, held flat at its edges.
-VectorXd values_of(const Moments& moments, double rows) {
-  const VectorXd ranks = ranks_of(moments);
-  const VectorXd values = moments.original().tail(ranks.size());
-  const double edge = std::min(kEdgeRows / rows / (1 - moments.missing_share()), 0.2);
-  Index low = 0, high = ranks.size() - 1;
-  while (low < high && ranks[low] < edge) ++low;
-  while (low < high && ranks[high] > 1 - edge) --high;
-  return values.cwiseMax(values[low]).cwiseMin(values[high]);
-}
-
-// Strictly rising from about 0 to 1: a blend of the ranks, the places of the knots, and the values.
-VectorXd axis_of(const Moments& moments, double rows) {
-  const VectorXd values = values_of(moments, rows);
-  const double range = std::max(values.maxCoeff() - values.minCoeff(), 1e-9);
-  return 0.4 * ranks_of(moments) + 0.3 * VectorXd::LinSpaced(values.size(), 0, 1) +
-         0.3 / range * values;
+bool is_straight(const Moments& moments, Shape shape) {
+  return shape == Shape::linear || !moments.basis().spans_constant();
 }
 
 }  // namespace
+
+MatrixXd straight_functions(const Moments& moments, Shape shape, double rows, double reach) {
+  MatrixXd functions(moments.size(), 0);
+  const auto add = [&](VectorXd function) {
+    moments.center(function.data());
+    if (const double variance = moments.variance(function.data()); variance > 1e-20) {
+      functions.conservativeResize(Eigen::NoChange, functions.cols() + 1);
+      functions.rightCols(1) = function / std::sqrt(variance);
+    }
+  };
+  for (Index k = 0; k < leading_indicators(moments); ++k) {
+    const double share = moments.means()[k];
+    if (share > 0 && share < 1 - kRankTolerance) add(VectorXd::Unit(moments.size(), k));
+  }
+  if (moments.line().isZero(0)) return functions;
+  add(is_straight(moments, shape) ? moments.line()
+                                  : moments.standardised(clipped_values(moments, rows, reach)));
+  return functions;
+}
 
 std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Shape shape,
                                                       Resolution resolution, double rows) {
   using enum Resolution::Kind;
   std::vector<std::unique_ptr<Smoother>> smoothers;
+  const auto [kind, df] = resolution;
   const Basis& basis = moments.basis();
-  const bool is_line = shape == Shape::linear || !basis.spans_constant();
-  const bool varies = !moments.line().isZero(0);
-  const bool has_gaps = moments.missing_share() > 0 && moments.missing_share() < 1 - kRankTolerance;
-  const auto add_multiple = [&](VectorXd function) {
-    moments.center(function.data());
-    if (const double variance = moments.variance(function.data()); variance > 1e-20) {
-      smoothers.push_back(std::make_unique<Multiple>(function / std::sqrt(variance)));
-    }
-  };
   if (!basis.ordered) {
-    if (resolution.kind == categories && (varies || has_gaps))
-      smoothers.push_back(std::make_unique<Shrinkage>(moments, resolution.df));
-  } else if (resolution.kind == line) {
-    if (has_gaps) add_multiple(VectorXd::Unit(moments.size(), 0));
-    if (varies)
-      add_multiple(is_line ? moments.line() : moments.standardised(values_of(moments, rows)));
-  } else if (varies && !is_line && moments.size() - basis.has_missing > 2) {
-    if (resolution.kind == step) smoothers.push_back(std::make_unique<BestStep>(moments, rows));
-    // A value's own mean tells something only if values repeat, and takes a fine fit if many do.
-    const bool repeats = basis.kind == Basis::Kind::steps && rows >= 4.0 * moments.size();
-    if (resolution.kind == categories && repeats && (resolution.df > 10 || moments.size() <= 13)) {
-      smoothers.push_back(std::make_unique<Shrinkage>(moments, resolution.df));
+    const Index count = (moments.means().array() > 0).count();
+    if (kind == categories && count > 1)
+      smoothers.push_back(std::make_unique<Shrinkage>(moments, df));
+    if (kind == many_categories && count >= tuning::kManyCategories)
+      smoothers.push_back(
+          std::make_unique<Shrinkage>(moments, tuning::kManyCategoriesShare * count));
+  } else if (kind == line) {
+    const MatrixXd functions = straight_functions(moments, shape, rows);
+    for (const auto& function : functions.colwise())
+      smoothers.push_back(std::make_unique<Multiple>(function));
+  } else if (!moments.line().isZero(0) && !is_straight(moments, shape) &&
+             moments.size() - leading_indicators(moments) > 2) {
+    if (kind == step) smoothers.push_back(std::make_unique<BestStep>(moments, rows));
+    const bool repeats =
+        basis.kind == Basis::Kind::steps && rows >= tuning::kRowsPerValue * moments.size();
+    if (kind == categories && repeats &&
+        (df > tuning::kFineDf || moments.size() <= tuning::kFewValues)) {
+      smoothers.push_back(std::make_unique<Shrinkage>(moments, df));
     }
-    if (resolution.kind == curve || resolution.kind == walk) {
-      smoothers.push_back(std::make_unique<Penalised>(
-          moments, axis_of(moments, rows), resolution.kind == walk ? 1 : 2, resolution.df));
+    if (kind == curve || kind == walk) {
+      smoothers.push_back(std::make_unique<Penalised>(moments, smoothing_axis(moments, rows),
+                                                      kind == walk ? 1 : 2, df));
     }
   }
   return smoothers;
