@@ -1,78 +1,32 @@
 """Five-fold RMSE of `AdditiveComponentsRegressorCV()` and its peers, as a Markdown table.
 
-Usage: python bench/accuracy.py [TABLE ...]
+With --alone, no peer is run: nostra's column in docs/accuracy.md is rewritten against the RMSE of
+EBM that the page keeps.
 """
 
+import argparse
 import subprocess
-import sys
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from interpret.glassbox import ExplainableBoostingRegressor
-from pygam import LinearGAM, l, s
-from pygam.terms import TermList
 from scipy.stats import gmean
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import RidgeCV
-from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
 
 import nostra
 from accuracy_data import DEVELOPMENT, KEPT_ASIDE, Task, folds, load
-from measure import has_r_package, run_r
+from measure import has_r_package
+
+PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
+EBM_CELL, NOSTRA_CELL = 2, 3  # in a row of the page's tables
 
 Method = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame], np.ndarray]
 
 
-def encoder(X: pd.DataFrame, numeric_step: object) -> ColumnTransformer:
-    """Numbers, with medians for gaps, go through `numeric_step`; the rest become indicators."""
-    numeric = list(X.select_dtypes("number"))
-    indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    numbers = make_pipeline(SimpleImputer(strategy="median"), numeric_step)
-    return ColumnTransformer([("numbers", numbers, numeric)], remainder=indicators)
-
-
-def standardised(X: pd.DataFrame, new: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    fitted = encoder(X, StandardScaler()).fit(X)
-    return fitted.transform(X), fitted.transform(new)
-
-
 def ours(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
     return nostra.AdditiveComponentsRegressorCV().fit(X, y).predict(new)
-
-
-def ebm(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
-    return ExplainableBoostingRegressor(interactions=0, n_jobs=-1).fit(X, y).predict(new)
-
-
-def splines(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
-    model = make_pipeline(encoder(X, SplineTransformer(6)), RidgeCV(np.logspace(-3, 3, 13)))
-    return model.fit(X, y).predict(new)
-
-
-def pygam(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
-    known, unknown = standardised(X, new)
-    terms = TermList(*(s(j, 10) if len(np.unique(x)) > 4 else l(j) for j, x in enumerate(known.T)))
-    return LinearGAM(terms).gridsearch(known, y, lam=[0.1, 3, 100], progress=False).predict(unknown)
-
-
-def network(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
-    known, unknown = standardised(X, new)
-    is_large = len(y) > 2000  # scikit-learn advises L-BFGS for small tables
-    options = {"early_stopping": True} if is_large else {"solver": "lbfgs", "alpha": 3}
-    model = MLPRegressor(hidden_layer_sizes=(32,), random_state=0, **options)
-    scaled = TransformedTargetRegressor(model, transformer=StandardScaler())
-    return scaled.fit(known, y).predict(unknown)
-
-
-def pursuit(X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> np.ndarray:
-    rows = np.vstack(standardised(X, new))
-    return run_r("ppr", np.c_[rows, np.append(y, np.full(len(new), np.nan))])
 
 
 def validate(method: Method, task: Task) -> tuple[float, float]:
@@ -91,8 +45,29 @@ def error_or_nan(peer: Method, task: Task) -> float:
         return np.nan
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
+def update_page(chosen: list[str]) -> None:
+    """Rewrite nostra's ratio for the chosen tables, and the mean under each group of tables."""
+    tasks = {f"{task.package} {task.item}": task for task in KEPT_ASIDE + DEVELOPMENT}
+    lines, ratios = PAGE.read_text(encoding="utf-8").splitlines(), []
+    for number, line in enumerate(lines):
+        cells = [cell.strip() for cell in line.split("|")[1:-1]]
+        if cells and (task := tasks.get(cells[0])):
+            if task.item in chosen:
+                cells[NOSTRA_CELL] = f"{validate(ours, task)[0] / float(cells[EBM_CELL]):.3f}"
+            ratios.append(float(cells[NOSTRA_CELL]))
+        elif line.startswith("| **Geometric mean"):
+            cells[NOSTRA_CELL], ratios = f"{gmean(ratios):.3f}", []
+        else:
+            continue
+        lines[number] = f"| {' | '.join(cells)} |".replace("  ", " ")
+        print(lines[number], flush=True)
+    PAGE.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def compare_with_peers(chosen: list[str]) -> None:
+    # Imported here, so that --alone needs none of the peers installed.
+    from accuracy_peers import ebm, network, pursuit, pygam, splines
+
     others = {"Splines": splines, "pyGAM": pygam, "Network": network}
     if has_r_package("stats"):
         others["Pursuit"] = pursuit
@@ -105,7 +80,7 @@ def main() -> None:
     print("|---|--:|--:|" + "--:|" * (len(names) + 1))
     for title, tasks in [("kept aside", KEPT_ASIDE), ("used in development", DEVELOPMENT)]:
         rows = []
-        for task in (task for task in tasks if task.item in (sys.argv[1:] or [task.item])):
+        for task in (task for task in tasks if task.item in chosen):
             (error, seconds), (peer_error, peer_seconds) = validate(ours, task), validate(ebm, task)
             errors = [error, *(error_or_nan(peer, task) for peer in others.values())]
             rows.append([*np.divide(errors, peer_error), peer_seconds / seconds])
@@ -118,6 +93,18 @@ def main() -> None:
 def print_row(start: str, figures: list[float]) -> None:
     ratios = ("failed" if np.isnan(ratio) else f"{ratio:.3f}" for ratio in figures[:-1])
     print(f"| {start} | {' | '.join(ratios)} | {figures[-1]:.0f}× |", flush=True)
+
+
+def main() -> None:
+    items = [task.item for task in KEPT_ASIDE + DEVELOPMENT]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help="all of them if none is named")
+    parser.add_argument("--alone", action="store_true", help="run nostra alone; update the page")
+    arguments = parser.parse_args()
+    if unknown := sorted(set(arguments.tables) - set(items)):
+        parser.error(f"accuracy_data.py has no table named {', '.join(unknown)}")
+    warnings.simplefilter("ignore")
+    (update_page if arguments.alone else compare_with_peers)(arguments.tables or items)
 
 
 if __name__ == "__main__":
