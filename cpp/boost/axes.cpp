@@ -7,8 +7,8 @@ namespace {
 
 // Each ordered function's share of the rows that have a place in the order.
 VectorXd shares_of(const Moments& moments) {
-  return moments.means().tail(moments.size() - leading_indicators(moments)) /
-         ordered_share(moments);
+  return moments.means().tail(moments.size() - moments.basis().apart()) /
+         (1 - moments.apart_share());
 }
 
 // The share of those rows below the middle of each function.
@@ -25,7 +25,7 @@ VectorXd clipped_values(const Moments& moments, double rows, double reach) {
   const VectorXd ranks = ranks_of(moments);
   const VectorXd values = moments.original().tail(ranks.size());
   if (std::isinf(reach)) return values;
-  const double edge = std::min(tuning::kEdgeRows / rows / ordered_share(moments),
+  const double edge = std::min(tuning::kEdgeRows / rows / (1 - moments.apart_share()),
                                tuning::kEdgeShare * (1 - shares_of(moments).maxCoeff()));
   Index low = 0, high = ranks.size() - 1;
   while (low < high && ranks[low] < edge) ++low;

@@ -1,6 +1,5 @@
 #include "boost/boosting.hpp"
 
-#include "boost/axes.hpp"
 #include "boost/booster.hpp"
 
 namespace nostra {
@@ -55,9 +54,11 @@ void restore_monotony(const Sample& whole, const Variable& variable, MatrixXd& s
 VectorXd rises_of(const Sample& whole, Index term, const Fit& fit, const VectorXd& total) {
   const Moments& own = whole.moments(term);
   VectorXd rises = VectorXd::Zero(kResolutions);
-  // A line goes on by itself, and labels have nothing beyond them.
-  if (!own.basis().spans_constant() || !own.basis().ordered || !own.basis().measured) return rises;
-  const Index offset = whole.layout().offset(term), first = leading_indicators(own);
+  // A line goes on by itself. Labels and cycles have nothing beyond them.
+  const Basis& basis = own.basis();
+  if (!basis.spans_constant() || !basis.ordered || !basis.measured || basis.is_periodic())
+    return rises;
+  const Index offset = whole.layout().offset(term), first = basis.apart();
   const VectorXd line = own.original();
   const VectorXd curve = own.standardised(total.segment(offset + first, own.size() - first));
   const double kept =

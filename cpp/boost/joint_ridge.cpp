@@ -8,7 +8,7 @@ namespace nostra {
 namespace {
 
 // The iteration ends when this share of the right-hand side is left unsolved.
-constexpr double kUnsolved = 1e-10;
+constexpr double kUnsolved = 1e-8;
 
 // The ridge under which category means are the best predictions of effects drawn from one normal
 // distribution, from a one-way analysis of variance. It is infinite if there is nothing to judge

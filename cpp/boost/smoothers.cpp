@@ -52,9 +52,9 @@ class PresentSmoother : public Smoother {
  public:
   explicit PresentSmoother(const Moments& moments)
       : moments_(moments),
-        offset_(leading_indicators(moments)),
+        offset_(moments.basis().apart()),
         size_(moments.size() - offset_),
-        share_(ordered_share(moments)) {}
+        share_(1 - moments.apart_share()) {}
 
   void fit(const double* products, double* c) final {
     // The residual has mean 0, so these rows balance those of the indicators.
@@ -177,7 +177,8 @@ class Penalised final : public PresentSmoother {
   void solve(double* values) const {
     const Index width = Width ? Width : width_;
     const double* factor = factor_.data();
-    double near[kMaxDegree + 1] = {};  // the last few results, newest first
+    // The last few results, newest first.
+    auto near = Eigen::Vector < double, Width ? Width : Eigen::Dynamic > ::Zero(width).eval();
     const auto push = [&](double value) {
       for (Index k = width - 1; k > 1; --k) near[k] = near[k - 1];
       return near[1] = value;
@@ -188,7 +189,7 @@ class Penalised final : public PresentSmoother {
         value -= (i >= k ? factor[(i - k) * width + k] : 0) * near[k];
       values[i] = push(value);
     }
-    std::fill_n(near, width, 0.0);
+    near.setZero();
     for (Index i = size_ - 1; i >= 0; --i) {
       double value = values[i] * factor[i * width];
       for (Index k = width - 1; k > 0; --k) value -= factor[i * width + k] * near[k];
@@ -215,7 +216,7 @@ MatrixXd straight_functions(const Moments& moments, Shape shape, double rows, do
       functions.rightCols(1) = function / std::sqrt(variance);
     }
   };
-  for (Index k = 0; k < leading_indicators(moments); ++k) {
+  for (Index k = 0; k < moments.basis().apart(); ++k) {
     const double share = moments.means()[k];
     if (share > 0 && share < 1 - kRankTolerance) add(VectorXd::Unit(moments.size(), k));
   }
@@ -243,7 +244,7 @@ std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Sh
     for (const auto& function : functions.colwise())
       smoothers.push_back(std::make_unique<Multiple>(function));
   } else if (!moments.line().isZero(0) && !is_straight(moments, shape) &&
-             moments.size() - leading_indicators(moments) > 2) {
+             moments.size() - moments.basis().apart() > 2) {
     if (kind == step) smoothers.push_back(std::make_unique<BestStep>(moments, rows));
     const bool repeats =
         basis.kind == Basis::Kind::steps && rows >= tuning::kRowsPerValue * moments.size();

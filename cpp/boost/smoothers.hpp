@@ -9,7 +9,7 @@ namespace nostra {
 
 struct Resolution {
   enum class Kind {
-    line,             // a straight line, or the shift of the missing values
+    line,             // a straight line, or the shift of the missing values or of a special code
     curve,            // a curve of about `df` parameters, by a penalty on its bends
     walk,             // the same by a penalty on its slopes, which follows sharper turns
     step,             // the best single step
@@ -41,8 +41,8 @@ std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Sh
                                                       Resolution resolution, double rows);
 
 // What a linear model fits for an ordered variable, as columns of coefficients with variance 1: the
-// indicator of its missing values if it has any, and then its line if it varies. For `reach`, see
-// clipped_values().
+// indicators of its missing values and special codes, and then its line if it varies. For `reach`,
+// see clipped_values().
 MatrixXd straight_functions(const Moments& moments, Shape shape, double rows, double reach = 0);
 
 }  // namespace nostra

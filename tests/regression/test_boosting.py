@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nostra import (
     AdditiveComponentsRegressorCV,
+    DataWarning,
     MonotoneSpline,
     OptimalScalingRegressor,
     Ordinal,
@@ -56,7 +57,8 @@ def test_rare_categories_shrink_and_outliers_do_no_harm():
     X = pd.DataFrame({"x": random.standard_normal(600), "shop": random.integers(0, 200, 600)})
     y = X["x"] + random.standard_normal(600)
     X.loc[:1, "x"] = [1e9, -1e6]
-    terms = AdditiveComponentsRegressorCV({"shop": "nominal"}).fit(X, y).predict_terms(X)
+    with pytest.warns(DataWarning, match="missing answer"):
+        terms = AdditiveComponentsRegressorCV({"shop": "nominal"}).fit(X, y).predict_terms(X)
     assert terms["shop"].std() < 0.15  # the categories' own means have 0.57
     assert np.corrcoef(terms["x"][2:], X["x"][2:])[0, 1] > 0.98
 
@@ -154,7 +156,9 @@ def test_close_predictors_are_found_beside_a_curve_and_a_stray_code():
     truth = length + np.abs(bent) + coded
     coded[0] = 999_999
     X = np.c_[start, start + 0.02 * length, bent, coded]
-    model = AdditiveComponentsRegressorCV(cv=4).fit(X, truth + 0.3 * random.standard_normal(600))
+    y = truth + 0.3 * random.standard_normal(600)
+    with pytest.warns(DataWarning, match="999999"):
+        model = AdditiveComponentsRegressorCV(cv=4).fit(X, y)
     assert rmse(model.predict(X)[1:], truth[1:]) < 0.2  # 1 without the difference
 
 
