@@ -1,6 +1,8 @@
 """How often n_clusters="auto" finds a group in tables that have none, as a Markdown table.
 
 Usage: python studies/null_test.py [TABLES]
+
+It also counts how often `cluster_test` passes one of the two groups of a `ConsensusCOSA`.
 """
 
 import sys
@@ -29,6 +31,33 @@ def in_words(values: np.ndarray) -> np.ndarray:
     return np.array(["low", "medium", "high"])[np.digitize(values, [-0.6, 0.6])]
 
 
+def counts(random: Random, depth_spread: float, shape: tuple[int, int] = (60, 600)) -> np.ndarray:
+    """Negative binomial counts, with lognormal gene means and sequencing depths."""
+    depths = random.lognormal(0, depth_spread, (shape[0], 1))
+    means = depths * random.lognormal(-0.5, 1.5, shape[1]) * random.gamma(5, 0.2, shape)
+    drawn = random.poisson(means).astype(float)
+    return drawn[:, (drawn > 0).sum(axis=0) >= 3]
+
+
+def log_normalized(values: np.ndarray) -> np.ndarray:
+    return np.log1p(1e4 * values / values.sum(axis=1, keepdims=True))
+
+
+def log_ratios(values: np.ndarray) -> np.ndarray:
+    return np.log1p(values) - np.log1p(values).mean(axis=1, keepdims=True)
+
+
+def pearson_residuals(values: np.ndarray) -> np.ndarray:
+    expected = np.outer(values.sum(axis=1), values.sum(axis=0)) / values.sum()
+    return (values - expected) / np.sqrt(expected + expected**2 / 100)
+
+
+def even_gradient(random: Random) -> np.ndarray:
+    return np.outer(random.uniform(-2, 2, SHAPE[0]), random.normal(size=SHAPE[1])) + factors(
+        random, 0
+    )
+
+
 TABLES: dict[str, Callable[[Random], np.ndarray]] = {
     "independent normal": lambda r: factors(r, 0),
     "independent uniform": lambda r: r.random(SHAPE),
@@ -44,17 +73,34 @@ TABLES: dict[str, Callable[[Random], np.ndarray]] = {
     "the three, a fifth missing at random": lambda r: np.where(
         r.random(SHAPE) < 0.2, np.nan, factors(r, 3)
     ),
+    "one uniform factor": even_gradient,
+    "counts, 60 x 600, SD of log depth 0.5, logged per 10,000": lambda r: log_normalized(
+        counts(r, 0.5)
+    ),
+    "the same, logged only": lambda r: np.log1p(counts(r, 0.5)),
+    "the same, as centred log-ratios": lambda r: log_ratios(counts(r, 0.5)),
+    "the same, as Pearson residuals": lambda r: pearson_residuals(counts(r, 0.5)),
+    "counts, 40 x 300, SD of log depth 1, logged per 10,000": lambda r: log_normalized(
+        counts(r, 1, (40, 300))
+    ),
 }
+
+
+def false_groups(X: np.ndarray, seed: int) -> tuple[bool, bool]:
+    """Whether "auto" finds a group, and whether the test passes one of the consensus's two."""
+    found = nostra.COSA("auto", random_state=seed).fit(X).n_clusters_ > 0
+    tests = nostra.cluster_test(nostra.ConsensusCOSA(2).fit(X), X, 19, random_state=seed)
+    return found, tests["p_value"].min() <= 0.05
 
 
 def main() -> None:
     warnings.simplefilter("ignore", nostra.DataWarning)
     count = int(sys.argv[1]) if sys.argv[1:] else 400
-    print('| Tables without groups | "auto" found a group |\n|---|--:|')
+    print('| Tables without groups | "auto" found a group | the test passed one |\n|---|--:|--:|')
     for name, make in TABLES.items():
-        tables = (make(np.random.default_rng([7, seed])) for seed in range(count))
-        fits = (nostra.COSA("auto", random_state=seed).fit(X) for seed, X in enumerate(tables))
-        print(f"| {name} | {np.mean([fit.n_clusters_ > 0 for fit in fits]):.1%} |", flush=True)
+        results = [false_groups(make(np.random.default_rng([7, k])), k) for k in range(count)]
+        found, passed = np.mean(results, axis=0)
+        print(f"| {name} | {found:.1%} | {passed:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

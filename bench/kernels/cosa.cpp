@@ -17,7 +17,9 @@ Objects random_objects(Index count, Index width, AttributeKind kind, double miss
   std::bernoulli_distribution is_missing(missing_share);
   std::vector<double> values(count * width);
   for (double& value : values) {
-    value = kind == AttributeKind::categorical ? std::round(normal(random)) : normal(random);
+    value = normal(random);
+    if (kind == AttributeKind::categorical) value = std::round(value);
+    if (kind == AttributeKind::sparse && value < 1) value = 0;
     if (is_missing(random)) value = NAN;
   }
   std::vector<const double*> rows(count);
@@ -43,7 +45,7 @@ void cosa_pairs(benchmark::State& state) {
 }
 
 void kinds_and_missing_shares(benchmark::internal::Benchmark* cases) {
-  cases->ArgNames({"kind", "missing_percent"})->ArgsProduct({{0, 1, 2}, {0, 10}});
+  cases->ArgNames({"kind", "missing_percent"})->ArgsProduct({{0, 1, 2, 3}, {0, 10}});
 }
 BENCHMARK(cosa_pairs<float>)->Apply(kinds_and_missing_shares);
 BENCHMARK(cosa_pairs<double>)->Apply(kinds_and_missing_shares);

@@ -13,7 +13,7 @@ namespace {
 std::vector<Index> group_by_kind(std::span<const std::int8_t> kinds) {
   std::vector<Index> columns;
   using enum AttributeKind;
-  for (const AttributeKind kind : {numeric, targeted, categorical}) {
+  for (const AttributeKind kind : {numeric, targeted, categorical, sparse}) {
     for (Index column = 0; column < std::ssize(kinds); ++column) {
       if (kinds[column] == static_cast<int>(kind)) columns.push_back(column);
     }
@@ -34,6 +34,7 @@ float to_single(double value) {
 Objects::Objects(std::span<const double* const> rows, const Attributes& attributes)
     : columns_(group_by_kind(attributes.kinds)),
       reach_(rows.size()),
+      coverage_(rows.size()),
       exact_(size(), width()),
       rounded_(size(), width()) {
   for (Index k = 0; k < width(); ++k) {
@@ -51,10 +52,14 @@ Objects::Objects(std::span<const double* const> rows, const Attributes& attribut
   }
 
   const double cells = static_cast<double>(size()) * width();
-  const std::vector<double> equal(attributes.kinds.size(), 1.0 / attribute_count());
   parallel_for(size(), 8 * cells, [&](Index object) {
     copy_values(object, rows[object]);
-    import_weights(object, equal.data());
+    change_weights(object, [&](double* weights) {
+      const double* values = exact_.values[object];
+      const double equal = 1.0 / attribute_count();
+      for (Index k = 0; k < width(); ++k) weights[k] = std::isnan(values[k]) ? 0 : equal;
+      fill_padding(weights, 0);
+    });
   });
 
   parallel_for(std::ssize(runs_), cells, [&](Index index) {
@@ -71,27 +76,32 @@ Objects::Objects(std::span<const double* const> rows, const Attributes& attribut
 void Objects::copy_values(Index object, const double* row) {
   double* values = exact_.values[object];
   double reach = 0;
+  Index missing = 0;
   for (const AttributeRun& run : runs_) {
     const bool is_rounded = run.kind != AttributeKind::categorical;
     for (Index k = run.begin; k < run.end; ++k) {
       values[k] = columns_[k] < 0 ? 0 : row[columns_[k]];
+      missing += std::isnan(values[k]);
       if (is_rounded && std::abs(values[k]) > reach) reach = std::abs(values[k]);
     }
   }
   reach_[object] = reach;
+  coverage_[object] = 1 - static_cast<double>(missing) / attribute_count();
   std::transform(values, values + width(), rounded_.values[object], to_single);
 }
 
 void Objects::import_weights(Index object, const double* weights) {
   change_weights(object, [&](double* row) {
-    for (Index k = 0; k < width(); ++k) row[k] = columns_[k] < 0 ? 0 : weights[columns_[k]];
+    for (Index k = 0; k < width(); ++k)
+      row[k] = columns_[k] < 0 ? 0 : coverage(object) * weights[columns_[k]];
   });
 }
 
 void Objects::export_weights(Index object, std::span<double> weights) const {
   std::ranges::fill(weights, 0);
+  const double factor = coverage(object) > 0 ? 1 / coverage(object) : 0;
   for (Index k = 0; k < width(); ++k) {
-    if (columns_[k] >= 0) weights[columns_[k]] = exact_.weights[object][k];
+    if (columns_[k] >= 0) weights[columns_[k]] = factor * exact_.weights[object][k];
   }
 }
 

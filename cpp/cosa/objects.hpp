@@ -51,6 +51,10 @@ class Objects {
   // The largest magnitude among an object's numbers, on which their rounding error depends.
   double reach(Index object) const { return reach_[object]; }
 
+  // The share of the attributes that an object has a value for. Its weights sum to this, not to 1,
+  // so that each is as large as it would be if the object were complete.
+  double coverage(Index object) const { return coverage_[object]; }
+
   template <class T>
   ObjectRow<T> row(Index object) const {
     return {copy<T>().values[object], copy<T>().weights[object]};
@@ -68,7 +72,7 @@ class Objects {
     cosa_weight_kernels().round_weights(exact_.weights[object], width(), rounded_.weights[object]);
   }
 
-  // Weights in the order of the table's columns.
+  // Weights as users see them: in the order of the table's columns, and summing to 1.
   void import_weights(Index object, const double* weights);
   void export_weights(Index object, std::span<double> weights) const;
 
@@ -99,7 +103,7 @@ class Objects {
   std::vector<Index> columns_;  // the table's column at each position, or -1 for padding
   std::vector<Index> padding_;  // the positions of padding
   std::vector<AttributeRun> runs_;
-  std::vector<double> reach_;
+  std::vector<double> reach_, coverage_;
   Copy<double> exact_;
   Copy<float> rounded_;
 };

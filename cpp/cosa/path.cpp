@@ -8,9 +8,6 @@
 namespace nostra::cosa {
 namespace {
 
-// A newcomer's neighbours settle in two or three rounds, or else cycle.
-constexpr int kPlacementRounds = 10;
-
 void check(const Settings& settings, Index candidates) {
   if (settings.neighbor_count < 1 || settings.neighbor_count > candidates) {
     throw std::invalid_argument("the number of neighbours must be between 1 and the other objects");
@@ -60,13 +57,12 @@ void write_distances(const Objects& objects, Metric metric, Work& work, double* 
   std::ranges::replace(all, INFINITY, largest);
 }
 
-std::vector<int> place(Objects& objects, int newcomer, int known, const Settings& settings,
-                       const WeightRule& rule) {
-  std::vector<Pair> pairs(known);
-  for (int other = 0; other < known; ++other) pairs[other] = {newcomer, other};
-  std::vector<double> distances(known);
+void place(Objects& objects, int newcomer, const Settings& settings, const WeightRule& rule,
+           int most_rounds, std::span<double> distances) {
+  std::vector<Pair> pairs(distances.size());
+  for (int other = 0; other < std::ssize(pairs); ++other) pairs[other] = {newcomer, other};
   std::vector<int> neighbors;
-  for (int round = 0; round < kPlacementRounds; ++round) {
+  for (int round = 0; round < most_rounds; ++round) {
     if (round > 0) rule.update(objects, newcomer, neighbors);
     const auto found = measure<double>(objects, settings.metric_after(settings.step_count), pairs);
     std::ranges::transform(found, distances.begin(), &Measurement::distance);
@@ -74,8 +70,6 @@ std::vector<int> place(Objects& objects, int newcomer, int known, const Settings
     if (next == neighbors) break;
     neighbors = std::move(next);
   }
-  std::ranges::stable_sort(neighbors, {}, [&](int other) { return distances[other]; });
-  return neighbors;
 }
 
 }  // namespace
@@ -89,16 +83,15 @@ Work run_path(Objects& objects, const Settings& settings, double* distances,
   return work;
 }
 
-std::vector<int> place_newcomers(Objects& objects, Index known, const Settings& settings) {
+void place_newcomers(Objects& objects, Index known, const Settings& settings, int most_rounds,
+                     double* distances) {
   check(settings, known);
+  if (most_rounds < 1) throw std::invalid_argument("placing takes at least one round");
   const WeightRule rule(settings.neighbor_count, settings.lambda);
   const Index count = objects.size() - known;
-  std::vector<int> neighbors(count * settings.neighbor_count);
   parallel_for(count, 20.0 * count * known * objects.width(), [&](Index i) {
-    std::ranges::copy(place(objects, known + i, known, settings, rule),
-                      neighbors.begin() + i * settings.neighbor_count);
+    place(objects, known + i, settings, rule, most_rounds, std::span(distances + i * known, known));
   });
-  return neighbors;
 }
 
 }  // namespace nostra::cosa

@@ -22,8 +22,10 @@ struct Settings {
 Work run_path(Objects& objects, const Settings& settings, double* distances,
               const std::function<void()>& after_step = {});
 
-// For each object from `known` on, its nearest among the first `known`, nearest first. Those keep
-// their weights, while the newcomer's weights and neighbours are updated in turn.
-std::vector<int> place_newcomers(Objects& objects, Index known, const Settings& settings);
+// Writes a row of distances to the first `known` objects for each later one, a newcomer. The known
+// objects keep their weights. The newcomer's neighbours and weights are updated in turn, until they
+// settle or its distances have been measured `most_rounds` times.
+void place_newcomers(Objects& objects, Index known, const Settings& settings, int most_rounds,
+                     double* distances);
 
 }  // namespace nostra::cosa

@@ -62,7 +62,8 @@ void measure_spreads(const Objects& objects, Index object, std::span<const int> 
 void WeightRule::update(Objects& objects, Index object, std::span<const int> neighbors) const {
   objects.change_weights(object, [&](double* weights) {
     measure_spreads(objects, object, neighbors, network_, weights);
-    cosa_weight_kernels().spreads_to_weights(weights, objects.width(), lambda_);
+    cosa_weight_kernels().spreads_to_weights(weights, objects.width(), lambda_,
+                                             objects.coverage(object));
   });
 }
 

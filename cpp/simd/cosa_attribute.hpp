@@ -25,6 +25,10 @@ struct Attribute {
         const V sum = a + b;
         d = (minimum(absolute(sum), absolute(sum - 2 * h)) + d) / 2;
       }
+      if constexpr (Kind == AttributeKind::sparse) {
+        const V least = minimum(absolute(a), absolute(b)) == 0 ? h : V{};
+        d = d < least ? least : d;  // NaN stays
+      }
       return Squared ? d * d : d;
     }
   }
@@ -41,6 +45,8 @@ void with_attribute(const AttributeRun& run, Visitor visit) {
   if (run.kind == categorical) return of.template operator()<categorical, false>();
   if (run.kind == targeted && run.squared) return of.template operator()<targeted, true>();
   if (run.kind == targeted) return of.template operator()<targeted, false>();
+  if (run.kind == sparse && run.squared) return of.template operator()<sparse, true>();
+  if (run.kind == sparse) return of.template operator()<sparse, false>();
   if (run.squared) return of.template operator()<numeric, true>();
   return of.template operator()<numeric, false>();
 }

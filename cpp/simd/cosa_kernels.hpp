@@ -18,6 +18,7 @@ enum class AttributeKind {
   numeric,      // |a - b|
   targeted,     // max(|a - t|, |b - t|), for the better of the targets t = 0 and t = h
   categorical,  // 0 if a equals b, else h
+  sparse,       // |a - b|, but at least h if either is 0: sharing a zero is not closeness
 };
 
 // The attributes [begin, end), all of one kind.
@@ -83,8 +84,8 @@ struct CosaWeightKernels {
   // Per attribute, the upper median (if categorical, the mean) of the distances to the neighbours
   // that have a value. Infinity where there is no such distance.
   void (*spreads)(const AttributeRun&, const Neighborhood&, double* spreads);
-  // Replaces spreads S by exp(-S / lambda), scaled to sum to 1, or by 0 if all are infinite.
-  void (*spreads_to_weights)(double* spreads, Index size, double lambda);
+  // Replaces spreads S by exp(-S / lambda), scaled to sum to `total`, or by 0 if all are infinite.
+  void (*spreads_to_weights)(double* spreads, Index size, double lambda, double total);
   // Copies weights to single precision, those below 2^-60 as 0.
   void (*round_weights)(const double* weights, Index size, float* rounded);
 };

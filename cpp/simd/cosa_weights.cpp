@@ -79,7 +79,7 @@ void spreads(const AttributeRun& run, const Neighborhood& around, double* out) {
   });
 }
 
-void spreads_to_weights(double* values, Index size, double lambda) {
+void spreads_to_weights(double* values, Index size, double lambda, double total) {
   Doubles lowest = broadcast(kInfinity);
   for (Index k = 0; k < size; k += kWidth) lowest = minimum(lowest, load(values + k));
   double least = kInfinity;
@@ -91,7 +91,7 @@ void spreads_to_weights(double* values, Index size, double lambda) {
     store(values + k, weights);
     sums += weights;
   }
-  const double factor = least < kInfinity ? 1 / sum_lanes(sums) : 0;
+  const double factor = least < kInfinity ? total / sum_lanes(sums) : 0;
   for (Index k = 0; k < size; k += kWidth) store(values + k, load(values + k) * factor);
 }
 

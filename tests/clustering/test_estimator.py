@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nostra._core import cosa as core
-from nostra.clustering import COSA
+from nostra.clustering import COSA, ConsensusCOSA
 from nostra.clustering.embedding import embed
 from nostra.clustering.method import Method
 from nostra.clustering.tree import LINKAGES
@@ -24,7 +24,9 @@ from nostra.datasets.planted import make_planted_groups
 
 
 @pytest.mark.filterwarnings("ignore::nostra.data.suspects.DataWarning")
-@parametrize_with_checks([COSA()])
+@parametrize_with_checks(
+    [COSA(), ConsensusCOSA(), ConsensusCOSA(2, max_objects=25, max_attributes=3)]
+)
 def test_follows_the_conventions_of_scikit_learn(estimator, check):
     check(estimator)
 

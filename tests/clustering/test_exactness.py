@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::nostra.data.suspects.DataWarnin
 
 
 def assert_equals_twin(X, **settings):
-    model = COSA(keep_sparse=True, **settings).fit(X)
+    model = COSA(**settings).fit(X)
     distances, weights = twin.cosa(X, **settings)
     assert_allclose(model.weights_, weights, rtol=0, atol=1e-8)
     assert_allclose(model.distances_, distances, rtol=1e-7, atol=1e-12)
@@ -50,6 +50,9 @@ def awkward_problem(seed):
         X[5:8, 1::3] = X[4, 1::3] + 1e-4 * random.normal(size=X[5:8, 1::3].shape)
     if missing:
         X[:, 1:][random.random((n, p - 1)) < 0.3] = np.nan
+    if random.random() < 0.4:
+        X[:, 4::3] = np.maximum(X[:, 4::3], random.choice([-0.3, 1.0]))
+    settings["keep_sparse"] = bool(random.random() < 0.3)
     return X, settings
 
 
@@ -159,7 +162,7 @@ cells = st.one_of(st.floats(allow_infinity=False), st.integers(-2, 2).map(float)
 )
 def test_distances_are_finite_symmetric_and_nonnegative_and_weights_sum_to_one(X, **settings):
     X = np.column_stack([X, np.arange(len(X))])
-    model = COSA(keep_sparse=True, **settings).fit(X)
+    model = COSA(**settings).fit(X)
     assert np.isfinite(model.distances_).all()
     assert (model.distances_ >= 0).all()
     assert not model.distances_.diagonal().any()

@@ -73,11 +73,11 @@ def test_only_an_external_group_gets_p_values_and_they_are_calibrated():
 
 def test_describe_groups_stacks_the_tables_and_skips_the_background(mixed):
     labels = np.repeat([1, -1, 0], 8)
-    described = describe_groups(mixed, labels)
+    described = describe_groups(mixed, labels, rank_by="tightness")
     assert described.index.names == ["group", "attribute"]
     assert described.index.unique("group").tolist() == [0, 1]
     pd.testing.assert_frame_equal(described.loc[1], attribute_importance(mixed, range(8)).table())
-    named = describe_groups(mixed, ["b"] * 8 + [None] * 8 + ["a"] * 8)
+    named = describe_groups(mixed, ["b"] * 8 + [None] * 8 + ["a"] * 8, rank_by="tightness")
     pd.testing.assert_frame_equal(named.loc["a"], described.loc[0])
     nothing = describe_groups(mixed, np.full(24, -1))
     assert nothing.empty

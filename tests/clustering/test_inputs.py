@@ -86,16 +86,13 @@ def test_a_far_outlier_or_a_third_of_the_cells_missing_changes_no_label(planted)
     assert_array_equal(COSA().fit_predict(X), labels)
 
 
-def test_sparse_attributes_are_named_and_left_out_unless_kept_or_targeted(mixed):
+def test_sparse_attributes_are_named_and_used_unless_declared_otherwise(mixed):
     mixed["rare"] = np.arange(24) // 22 * 3.0
-    with pytest.warns(DataWarning, match="'rare'.*keep_sparse"):
-        model = COSA().fit(mixed)
+    model = COSA().fit(mixed)
     assert model.sparse_attributes_ == ["rare"]
-    assert not model.weights_[:, -1].any()
-    for keeping in ({"keep_sparse": True}, {"target": {"rare": 3}}, {"categorical": ["rare"]}):
-        assert COSA(**keeping).fit(mixed).weights_[:, -1].any()
-    with pytest.raises(ValueError, match="keep_sparse=True"):
-        COSA().fit(mixed[["rare"]])
+    assert 0 < model.weights_[:, -1].mean() < 0.1 / mixed.shape[1]
+    for declared in ({"keep_sparse": True}, {"target": {"rare": 3}}, {"categorical": ["rare"]}):
+        assert COSA(**declared).fit(mixed).sparse_attributes_ == []
 
 
 def test_groups_that_follow_the_row_totals_get_a_warning():
@@ -144,7 +141,7 @@ def test_false_categories_are_refused_unless_named(mixed, column, message):
         (lambda frame: frame.rename(columns={"male": "diet"}), "duplicate column names"),
         (lambda frame: np.ones((5, 3)), "constant or empty"),
         (lambda frame: np.ones(5), "rows and columns"),
-        (lambda frame: csr_array(np.eye(5)), "Sparse"),
+        (lambda frame: csr_array(np.diag([1, 1, np.inf])), "'x2' contains infinity"),
     ],
 )
 def test_unusable_tables_are_refused(mixed, spoil, message):
@@ -166,6 +163,8 @@ def test_unusable_tables_are_refused(mixed, spoil, message):
         ("combine", "both", "combine must be one of"),
         ("linkage", "best", "linkage must be one of"),
         ("n_null", 5, "n_null must be between 19"),
+        ("max_objects", 2, "max_objects must be at least 3"),
+        ("max_attributes", 0.5, "max_attributes must be an integer"),
         ("n_jobs", 0, "n_jobs"),
         ("categorical", ["deit"], "Did you mean 'diet'"),
         ("target", "middle", "target must be one of"),

@@ -9,8 +9,9 @@ from scipy.stats import spearmanr
 from sklearn.metrics import adjusted_rand_score
 
 from nostra.clustering import COSA, cluster_test, null
+from nostra.clustering.evidence import summarize_draws
 from nostra.clustering.rotation import Rotation
-from nostra.clustering.tree import Cohesion, Tree
+from nostra.clustering.tree import Tree
 from nostra.datasets.planted import make_planted_groups
 
 
@@ -109,10 +110,9 @@ def test_no_groups_is_an_answer_that_every_call_accepts():
 
 
 def test_drawing_stops_once_the_verdict_cannot_change():
-    cohesion = Cohesion(sizes=np.array([16]), within=np.array([1.0]), outside=np.array([2.0]))
     seen = []
     draws = (seen.append(best) or null.Draw(best, 2.0) for best in [1.0, 3.0, 1.5, 2.5, 9.0])
-    assert len(null.significant_nodes(cohesion, draws, n_null=39)) == 0  # at the second above 2
+    assert summarize_draws(draws, n_null=39, best_score=2.0).threshold == 2.5  # the second above 2
     assert len(seen) == 4
 
 

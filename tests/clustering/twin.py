@@ -19,7 +19,15 @@ def target_values(column, target):
     return words[target] if isinstance(target, str) else np.atleast_1d(target)
 
 
-def attribute_distance(column, is_categorical, target, power):
+def zero_of(column):
+    """A sparse attribute's zero and the least d where a value is that, or else NaN and 0."""
+    x = np.sort(column[~np.isnan(column)])
+    if x[max(len(x) // 4, 1) - 1] == x[3 * len(x) // 4 - 1]:
+        return x[len(x) // 2 - 1], 1
+    return (x[0], 0.1) if (x == x[0]).sum() >= max(0.2 * len(x), 2) else (np.nan, 0)
+
+
+def attribute_distance(column, is_categorical, target, power, keep_sparse=False):
     """n x n, with NaN where a value is missing."""
     a, b = column[:, None], column[None, :]
     if is_categorical:
@@ -32,7 +40,11 @@ def attribute_distance(column, is_categorical, target, power):
     if target is not None:
         targets = target_values(column, target)
         gap = np.min([np.maximum(abs(a - t), abs(b - t)) for t in targets], axis=0)
-    return (gap / (widened_range(column) / 1.35)) ** power
+    d = gap / (widened_range(column) / 1.35)
+    if target is None and not keep_sparse:
+        zero, least = zero_of(column)
+        d = np.where((a == zero) | (b == zero), np.maximum(d, least), d)
+    return d**power
 
 
 def object_distances(d, weights, eta, combine):
@@ -76,27 +88,29 @@ def object_weights(d, is_categorical, lam):
 
 
 def cosa(X, lam=0.2, n_neighbors=None, n_steps=100, relax=0.1, power=1, combine="each", **columns):
-    """The distances and weights, keeping sparse attributes. Takes `target` and `categorical`."""
+    """The distances and weights. Also takes `target`, `categorical` and `keep_sparse`."""
     n, target = len(X), columns.get("target")
     used = [j for j, x in enumerate(X.T) if len(np.unique(x[~np.isnan(x)])) > 1]
     is_categorical = np.isin(used, columns.get("categorical", []))
     targets = [target.get(j) if isinstance(target, dict) else target for j in used]
     described = zip(X.T[used], is_categorical, targets, strict=True)
-    d = np.dstack([attribute_distance(*attribute, power) for attribute in described])
+    keep_sparse = columns.get("keep_sparse", False)
+    d = np.dstack([attribute_distance(*attribute, power, keep_sparse) for attribute in described])
+    coverage = 1 - np.isnan(X[:, used]).mean(axis=1)
 
-    weights = np.full((n, len(used)), 1 / len(used))
+    weights = ~np.isnan(X[:, used]) / len(used)
     distances = object_distances(d, weights, lam, combine)
     for step in range(1, n_steps + 1):
         for i in range(n):
             others = np.delete(np.arange(n), i)
             neighbors = others[nearest(distances[i, others], n_neighbors or int(n**0.5))]
-            weights[i] = object_weights(d[i, neighbors], is_categorical, lam)
+            weights[i] = coverage[i] * object_weights(d[i, neighbors], is_categorical, lam)
         distances = object_distances(d, weights, lam * (1 + relax * step), combine)
 
     np.fill_diagonal(distances, 0)
     distances[np.isinf(distances)] = distances[np.isfinite(distances)].max()
     all_weights = np.zeros(X.shape)
-    all_weights[:, used] = weights
+    all_weights[:, used] = weights / coverage[:, None]
     return distances, all_weights
 
 

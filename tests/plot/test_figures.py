@@ -188,7 +188,9 @@ def test_the_heatmap_shows_each_groups_own_attributes_in_the_order_of_the_tree(p
     model, table = planted
     cells = plot.heatmap(model, table, top=4).axes[1]
     genes, mice = texts(cells.get_yticklabels()), texts(cells.get_xticklabels())
-    assert [int(gene.split()[1]) // 30 for gene in genes[:8]] == [0] * 4 + [1] * 4
+    in_order = model.label_table()[mice].unique()
+    for group, block in zip(in_order, np.reshape(genes, (3, 4)), strict=True):
+        assert group == 2 or {int(gene.split()[1]) // 30 for gene in block} == {group}
     for gene, row in zip(genes, cells.images[0].get_array(), strict=True):
         assert np.corrcoef(row, table.loc[mice, gene])[0, 1] == pytest.approx(1)
 

@@ -23,6 +23,7 @@ def place(
     squared: bool,
     settings: Settings,
     weights: np.ndarray,
+    most_rounds: int,
 ) -> np.ndarray: ...
 def importance(
     values: np.ndarray,

@@ -1,7 +1,7 @@
-"""Each attribute's kind, scale and targets: from a table's matrix to the values of the core."""
+"""What COSA's core must know about each attribute: its kind, its scale and its targets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,23 +10,31 @@ from nostra.clustering.encoding import Encoding
 from nostra.clustering.summary import Summary, midranks
 from nostra.runtime.parameters import check_choice
 
-LEFT_OUT, NUMERIC, TARGETED, CATEGORICAL = -1, 0, 1, 2  # the core's AttributeKind
+LEFT_OUT, NUMERIC, TARGETED, CATEGORICAL, SPARSE = -1, 0, 1, 2, 3  # the core's AttributeKind
 TARGET_WORDS = ("high", "low", "high/low")
 
 _FARTHEST = 1e50  # scale units; the fourth power, which Ward's linkage may take, stays finite
+_SMALLEST = 1e-30  # scale units; single precision holds it
+_COMMON_ZERO = 0.1
 _LARGEST_CODE = 2**23  # exact in single precision
 
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
-    """One entry per column of the table."""
+    """One entry per column of the table.
+
+    Constant and empty columns are left out. A numeric attribute is sparse if many objects share one
+    value, its "zero", and two objects are not close for sharing that. Where the zero fills both
+    quartiles, their d is 1: about that of two random values of a normal attribute. Where it is only
+    a common least value, d is `_COMMON_ZERO`. With less, shallow samples attract each other;
+    with more, deep ones do.
+    """
 
     kinds: np.ndarray
     centers: np.ndarray  # a middle value, or a target
     scales: np.ndarray
-    parameters: np.ndarray  # the other target in scale units, or the d of unequal categories
+    parameters: np.ndarray  # the core's h: see AttributeKind in cpp/simd/cosa_kernels.hpp
     targets: np.ndarray  # two rows, equal for a single target; NaN for none
-    sparse: np.ndarray  # left out because the quartiles are equal
 
     @classmethod
     def learn(cls, summary: Summary, encoding: Encoding, target: Any, keep_sparse: bool) -> Self:
@@ -34,14 +42,17 @@ class Attributes:
         varies = summary.least < summary.greatest
         categorical = varies & encoding.categorical
         targeted = varies & ~categorical & ~np.isnan(targets[0])
-        sparse = summary.quartiles_tie & ~categorical & ~targeted & (not keep_sparse)
+        has_zeros = summary.quartiles_tie | (summary.zero_share > 0)
+        sparse = has_zeros & ~categorical & ~targeted & (not keep_sparse)
         numeric = varies & ~(categorical | targeted | sparse)
 
         kinds = np.full(len(varies), LEFT_OUT, dtype=np.int8)
         kinds[numeric], kinds[targeted], kinds[categorical] = NUMERIC, TARGETED, CATEGORICAL
-        scales = np.where(numeric | targeted, summary.width / 1.35, 1)
-        centers = np.where(numeric, summary.middle, 0)
-        parameters = np.zeros(len(kinds))
+        kinds[sparse] = SPARSE
+        scales = np.where(varies & ~categorical, summary.width / 1.35, 1)
+        centers = np.where(numeric | sparse, summary.middle, 0)
+        centers = np.where(sparse & ~summary.quartiles_tie, summary.least, centers)
+        parameters = sparse * np.where(summary.quartiles_tie, 1, _COMMON_ZERO)
         if targeted.any():
             # Measuring from the target nearer the data keeps their digits if the other is far out.
             pairs = targets[:, targeted]
@@ -51,7 +62,10 @@ class Attributes:
                 gaps = np.clip((far - near) / scales[targeted], -_FARTHEST, _FARTHEST)
             centers[targeted], parameters[targeted] = near, gaps
         parameters[categorical] = 1 / summary.impurity[categorical]
-        return cls(kinds, centers, scales, parameters, targets, sparse)
+        return cls(kinds, centers, scales, parameters, targets)
+
+    def take(self, columns: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[..., columns] for field in fields(self)))
 
     def standardize(self, matrix: np.ndarray) -> np.ndarray:
         """Numbers in scale units, and categories as whole numbers that are equal where d is 0.
@@ -62,6 +76,9 @@ class Attributes:
             values = np.subtract(matrix, self.centers, order="C")
             values /= self.scales
         np.clip(values, -_FARTHEST, _FARTHEST, out=values)
+        if (sparse := self.kinds == SPARSE).any():
+            # Both of the core's precisions must agree on which values are zero.
+            values[(abs(values) < _SMALLEST) & sparse] = 0
         categorical = np.flatnonzero(self.kinds == CATEGORICAL)
         if len(categorical):
             values[:, categorical] = _codes(matrix[:, categorical], self.targets[:, categorical])
@@ -69,6 +86,7 @@ class Attributes:
 
 
 def _codes(categories: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Small whole numbers for the categories, which the core can compare in single precision."""
     codes = categories
     if (abs(categories) > _LARGEST_CODE).any() or (categories > np.floor(categories)).any():
         codes = 2 * midranks(categories.T).T
@@ -81,6 +99,7 @@ def _codes(categories: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def _read_targets(target: Any, summary: Summary, encoding: Encoding) -> np.ndarray:
+    """The estimator's `target` as two rows of values, with NaN for a column that has none."""
     by_word = {
         "high": (summary.high, summary.high),
         "low": (summary.low, summary.low),

@@ -12,9 +12,13 @@ from nostra.data.table import Table
 
 
 class Contrast(NamedTuple):
-    """A group against the other objects, per attribute. Categorical ones have only the count."""
+    """A group against the other objects, per attribute.
 
-    n_inside: np.ndarray
+    A categorical attribute has no medians, AUC or p-value: they are NaN.
+    """
+
+    n_inside: np.ndarray  # members that have a value
+    difference: np.ndarray  # from 0, for equal distributions, to 1, for no overlap
     median_inside: np.ndarray
     median_outside: np.ndarray
     auc: np.ndarray
@@ -22,10 +26,14 @@ class Contrast(NamedTuple):
 
 
 class SortedColumns:
-    """`values` has a sorted row per attribute, and `objects` tells whose each value is."""
+    """Some columns of a table, each sorted.
 
-    def __init__(self, table: Table, categorical: Any) -> None:
-        self.encoding = Encoding.learn(table, categorical)
+    `values` has a row per attribute, with missing values last. `objects` tells whose each value is,
+    and `ranks` gives its rank. `ranges` are the interquartile ranges, widened where those are 0.
+    """
+
+    def __init__(self, table: Table, encoding: Encoding) -> None:
+        self.encoding = encoding
         matrix = self.encoding.encode(table)
         self.values = np.empty(matrix.T.shape)
         self.objects = np.empty(matrix.T.shape, dtype=np.intp)
@@ -41,12 +49,13 @@ class SortedColumns:
         self.ranges = np.where(ranges > 0, ranges, summary.width)
 
     def importance(self, memberships: np.ndarray, attributes: Any = slice(None)) -> np.ndarray:
-        """Groups x attributes importances, from groups x objects flags."""
+        """A row of importances for each group, given as a row of flags over the objects."""
         arrays = self.values, self.objects, self.ranges, self.encoding.categorical
         values, objects, ranges, categorical = (array[attributes] for array in arrays)
         return core.importance(values, objects, ranges, categorical, memberships)
 
     def contrast(self, members: np.ndarray) -> Contrast:
+        """Compare the objects flagged in `members` with the others."""
         from scipy.special import ndtr
 
         present = ~np.isnan(self.values)
@@ -62,7 +71,20 @@ class SortedColumns:
         medians = (quantile(self._values_of(flags), 0.5) for flags in (members, ~members))
         numbers = np.array([*medians, auc, np.where(pairs > 0, p_value, np.nan)])
         numbers[:, self.encoding.categorical] = np.nan
-        return Contrast(n_inside, *numbers)
+        difference = abs(2 * auc - 1)
+        difference[self.encoding.categorical] = self._total_variation(inside, present & ~inside)
+        return Contrast(n_inside, difference, *numbers)
+
+    def _total_variation(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+        """Per categorical attribute, half the sum of the differences in its categories' shares."""
+        categorical, n = self.encoding.categorical, len(self.values.T)
+        cells = run_starts(self.values[categorical]) + n * np.arange(categorical.sum())[:, None]
+        with np.errstate(invalid="ignore"):
+            own, other = (
+                f[categorical] / f[categorical].sum(axis=1)[:, None] for f in (inside, outside)
+            )
+        excess = np.bincount(cells.ravel(), (own - other).ravel(), cells.size)
+        return abs(excess).reshape(cells.shape).sum(axis=1) / 2
 
     def modes(self, members: np.ndarray) -> np.ndarray:
         """The members' most common category of each categorical attribute, else None."""
@@ -78,7 +100,7 @@ class SortedColumns:
         return modes
 
     def _values_of(self, members: np.ndarray) -> np.ndarray:
-        """A sorted row per attribute; one NaN each if there are no members."""
+        """The members' values, in a sorted row per attribute; one NaN each without members."""
         if not members.any():
             return np.full((len(self.values), 1), np.nan)
         return self.values[members[self.objects]].reshape(len(self.values), -1)

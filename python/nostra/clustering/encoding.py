@@ -14,6 +14,8 @@ from nostra.data.table import Header, Table
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
+    """Which columns of the training table are categorical, and how their labels are coded."""
+
     header: Header
     categorical: np.ndarray  # a flag per column
     labels: dict[int, list[Any]]  # what the codes stand for, in each column that held labels
@@ -30,17 +32,29 @@ class Encoding:
                 labels[position] = column.categories
         return cls(table.header, flags, labels)
 
+    def take(self, columns: np.ndarray) -> Self:
+        """The encoding of some columns, given by their rising positions."""
+        if len(columns) == len(self.categorical):
+            return self
+        positions = columns.tolist()
+        header = Header([self.header.names[j] for j in positions], self.header.named)
+        labels = {new: self.labels[old] for new, old in enumerate(positions) if old in self.labels}
+        return type(self)(header, self.categorical[columns], labels)
+
     def encode(self, table: Table) -> np.ndarray:
         """The matrix, which may be the caller's own. Labels not learned get codes of their own."""
         if table.matrix is not None and not self.labels:
             return np.asarray(table.matrix, dtype=np.float64)
         matrix = np.empty((table.n_rows, len(table.names)), order="F")
-        for position, column in enumerate(table.columns):
-            if position in self.labels:
-                matrix[:, position] = _recode(column.as_labels(), self.labels[position])
-            else:
-                matrix[:, position] = column.as_numbers().values
+        for position in range(len(table.names)):
+            matrix[:, position] = self._encode_column(table, position)
         return matrix
+
+    def _encode_column(self, table: Table, position: int) -> np.ndarray:
+        column = table.columns[position]
+        if position in self.labels:
+            return _recode(column.as_labels(), self.labels[position])
+        return column.as_numbers().values
 
     def encode_value(self, position: int, value: Any) -> float:
         """One value of a column, as the matrix would hold it; NaN if the column cannot."""
@@ -50,11 +64,16 @@ class Encoding:
         column = read_column(pd.Series([value]), self.header.names[position])
         return np.nan if isinstance(column, Labels) else float(column.values[0])
 
-    def report_unseen(self, table: Table, matrix: np.ndarray, training: np.ndarray) -> None:
+    def seen_categories(self, table: Table) -> dict[int, np.ndarray]:
+        """The codes that occur in each categorical column."""
+        positions = np.flatnonzero(self.categorical).tolist()
+        return {j: np.unique(self._encode_column(table, j)) for j in positions}
+
+    def report_unseen(self, table: Table, seen: dict[int, np.ndarray]) -> None:
         """Warn of categories that training lacked, and refuse a column that was recoded."""
-        for position in np.flatnonzero(self.categorical):
-            codes = matrix[:, position]
-            unseen = ~np.isnan(codes) & ~np.isin(codes, training[:, position])
+        for position, known in seen.items():
+            codes = self._encode_column(table, position)
+            unseen = ~np.isnan(codes) & ~np.isin(codes, known)
             if not unseen.any():
                 continue
             column = table.columns[position].take(unseen).as_labels()

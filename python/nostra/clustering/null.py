@@ -1,7 +1,6 @@
-"""What COSA finds in tables without groups, and which of the data's nodes beat it."""
+"""What COSA finds in tables without groups: the yardstick for a group's tightness."""
 
 from collections.abc import Generator
-from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +8,13 @@ import numpy as np
 from nostra.clustering.attributes import CATEGORICAL
 from nostra.clustering.method import Method, memory_needed
 from nostra.clustering.rotation import Rotation
-from nostra.clustering.tree import Cohesion, Tree, link
+from nostra.clustering.tree import Tree, link
 from nostra.runtime.memory import check_memory
 from nostra.runtime.parameters import random_generator
 from nostra.runtime.progress import progress
 from nostra.runtime.threads import map_in_threads, threads
 
-LEVEL = 20  # n_clusters="auto" finds a group in one groupless table of this many
+MOST_DRAWS = 1_000_000
 
 # Above this many bytes a fit uses the threads well by itself, and several at once would be large.
 _SMALL_FIT = 2**26
@@ -24,8 +23,8 @@ _SMALL_FIT = 2**26
 class Draw(NamedTuple):
     """What COSA finds in one table without groups."""
 
-    best_score: float
-    mean_distance: float
+    best_score: float  # of any node of its tree
+    mean_distance: float  # between its objects
 
 
 def draw_nulls(
@@ -40,7 +39,7 @@ def draw_nulls(
     check_memory(
         2 * memory_needed(*matrix.shape),
         "Clustering tables without groups beside the data",
-        "Test a sample of the objects.",
+        "Cluster a sample of the objects, with max_objects=.",
     )
     generator = random_generator(random_state)
     rotation = Rotation(matrix, method.attributes.kinds == CATEGORICAL, generator)
@@ -62,31 +61,3 @@ def draw_nulls(
         for seed in seeds:
             yield cluster(seed)
             advance()
-
-
-def significant_nodes(
-    cohesion: Cohesion, draws: Generator[Draw, None, None], n_null: int
-) -> np.ndarray:
-    """The nodes that are groups at the level 1 / LEVEL, best first. They may overlap."""
-    scores = cohesion.scores()
-    rank = (n_null + 1) // LEVEL  # a node fails if this many draws match its score
-    highest, means = [-np.inf] * rank, []
-    with closing(draws):
-        for draw in draws:
-            highest = sorted([*highest, draw.best_score])[1:]
-            means.append(draw.mean_distance)
-            if highest[0] >= scores.max():
-                return np.empty(0, dtype=int)
-    nodes = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > highest[0])]
-    # Beside real groups the background scores too, just by being far from them. So a node must
-    # also be clearly tighter than tables without groups, or comparable to the tightest node.
-    tightness = cohesion.scores(against=float(np.mean(means)))[nodes]
-    closeness = tightness / np.sqrt(cohesion.sizes[nodes])  # 1 - within / the tables' mean
-    is_comparable = _near_best(tightness, tightness) & _near_best(closeness, tightness)
-    return nodes[(tightness >= 1.25 * highest[0]) | is_comparable]
-
-
-def _near_best(values: np.ndarray, tightness: np.ndarray) -> np.ndarray:
-    """At least half the value of the tightest node. Backgrounds reach about a third of it."""
-    best = values[tightness.argmax()]
-    return values >= best - abs(best) / 2

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+LEAST_ZERO_SHARE = 0.2
+
 _BLOCK_CELLS = 2**18  # sorted at a time: they stay in the cache, and Ctrl-C is heard between blocks
 
 
@@ -15,6 +17,29 @@ def column_blocks(matrix: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     for start in range(0, matrix.shape[1], width):
         block = slice(start, start + width)
         yield block, matrix[:, block].T.copy()
+
+
+def moments(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance over the values present; NaN, without a warning, if none."""
+    with np.errstate(all="ignore"):
+        means, counts = matrix.mean(axis=0), np.full(matrix.shape[1], len(matrix))
+        deviations = matrix - means
+        if np.isnan(means).any():
+            present = ~np.isnan(matrix)
+            counts = present.sum(axis=0)
+            means = matrix.sum(axis=0, where=present) / counts
+            deviations = np.where(present, matrix - means, 0)
+        return means, np.einsum("ij,ij->j", deviations, deviations) / counts
+
+
+def zero_shares(matrix: np.ndarray, least: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each column's share of zeros among its `counts` values.
+
+    The least value is a zero, or a detection limit, if several rows and a fifth of all have it.
+    """
+    zeros = (matrix == least).sum(axis=0)
+    is_common = (zeros >= np.maximum(LEAST_ZERO_SHARE * counts, 2)) & (zeros < counts)
+    return np.where(is_common, zeros / np.maximum(counts, 1), 0)
 
 
 def present_counts(ordered: np.ndarray) -> np.ndarray:
@@ -71,6 +96,7 @@ class Summary:
     high: np.ndarray
     greatest: np.ndarray
     quartiles_tie: np.ndarray
+    zero_share: np.ndarray  # of the values that are the least; 0 unless many are: see `zero_shares`
     width: np.ndarray  # between the quartiles, moved outwards until they differ; 0 if constant
     impurity: np.ndarray  # Gini's; only of categorical columns
 
@@ -102,7 +128,17 @@ class Summary:
             present = counts[categorical]
             equal_pairs = 2 * depth.sum(axis=1) + present
             impurity[categorical] = (present**2 - equal_pairs) / np.maximum(present, 1) ** 2
-        return cls(least, low, middle, high, greatest, tie, width, impurity)
+        return cls(
+            least,
+            low,
+            middle,
+            high,
+            greatest,
+            tie,
+            zero_shares(ordered.T, least, counts),
+            width,
+            impurity,
+        )
 
 
 def _width(

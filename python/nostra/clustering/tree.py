@@ -10,10 +10,19 @@ LINKAGES = ("ward", "complete", "average", "single", "weighted", "centroid", "me
 
 
 def link(distances: np.ndarray, linkage: str) -> np.ndarray:
+    """The tree of a square matrix of distances, as SciPy's linkage matrix."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import squareform
 
     return hierarchy.linkage(squareform(distances, checks=False), linkage)
+
+
+def number_groups(groups: Iterable[np.ndarray], n_objects: int) -> np.ndarray:
+    """Number disjoint groups in the order of their first members. Other objects get -1."""
+    labels = np.full(n_objects, -1)
+    for label, members in enumerate(sorted(groups, key=np.ndarray.min)):
+        labels[members] = label
+    return labels
 
 
 class Cohesion(NamedTuple):
@@ -29,6 +38,16 @@ class Cohesion(NamedTuple):
         pairs, crossings = sizes * (sizes - 1), sizes * (n - sizes)
         within = inner / np.where(pairs > 0, pairs, np.nan)
         return cls(sizes, within, (total - inner) / np.where(crossings > 0, crossings, np.nan))
+
+    @classmethod
+    def of_groups(cls, memberships: np.ndarray, distances: np.ndarray) -> Self:
+        """From a row of flags for each group."""
+        sums = memberships @ distances
+        inner, total = (sums * memberships).sum(axis=1), sums.sum(axis=1)
+        return cls.from_sums(memberships.sum(axis=1), inner, total, len(distances))
+
+    def take(self, groups: np.ndarray) -> Self:
+        return type(self)(*(values[groups] for values in self))
 
     def scores(self, against: float | None = None) -> np.ndarray:
         """(1 - within / outside) * sqrt(size), or 0 if undefined. `against` replaces outside."""
@@ -58,23 +77,16 @@ class Tree:
     def members(self, node: int) -> np.ndarray:
         return self.leaves[self.starts[node] : self.starts[node] + self.sizes[node]]
 
-    def labels(self, nodes: Iterable[int]) -> np.ndarray:
-        """Number disjoint nodes in the order of their first members. Other objects get -1."""
-        labels = np.full(self.n_objects, -1)
-        for label, members in enumerate(sorted(map(self.members, nodes), key=np.min)):
-            labels[members] = label
-        return labels
-
     def cut(self, n_clusters: int) -> np.ndarray:
         """Undo the last merges, which gives exactly that many groups even if heights are tied."""
         nodes = {2 * self.n_objects - 2}
         for merge in range(self.n_objects - 2, self.n_objects - 1 - n_clusters, -1):
             nodes.remove(self.n_objects + merge)
             nodes.update(self.children[merge])
-        return self.labels(nodes)
+        return number_groups(map(self.members, nodes), self.n_objects)
 
     def cohesion(self, distances: np.ndarray) -> Cohesion:
-        """Of every node."""
+        """The cohesion of every node, built up from that of its two children."""
         inner, total = [0.0] * self.n_objects, distances.sum(axis=1).tolist()
         for left, right in self.children:
             between = distances[self.members(left)[:, None], self.members(right)].sum()

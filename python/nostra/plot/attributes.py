@@ -1,4 +1,4 @@
-"""The attributes that define COSA's groups: Figure 7, and a heat map."""
+"""The attributes that define the groups: Figure 7, and a heat map."""
 
 from typing import Any
 
@@ -10,12 +10,22 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from scipy.cluster.hierarchy import leaves_list
 
 from nostra.clustering.importance import AttributeImportance, describe_groups
+from nostra.clustering.training import Training
 from nostra.plot import style
+from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
 from nostra.plot.names import text, texts
-from nostra.plot.objects import MOST_NAMED_OBJECTS, draw_tree, groups_of, tree_width
+from nostra.plot.objects import (
+    MOST_NAMED_OBJECTS,
+    clustered_names,
+    draw_tree,
+    groups_of,
+    tree_width,
+)
+from nostra.plot.strips import draw_keys, draw_strips, read_strips
 from nostra.plot.style import LIGHT_GREY, SMALL
 from nostra.runtime.parameters import check_integer
 
@@ -58,12 +68,21 @@ def importance(result: AttributeImportance, top: int = 85, *, ax: Axes | None = 
 
 
 def heatmap(
-    model: Any, X: Any, labels: Any = None, *, top: int | None = None, ax: Any = None
+    model: Any,
+    X: Any,
+    labels: Any = None,
+    *,
+    top: int | None = None,
+    strips: Any = None,
+    rank_by: str = "difference",
+    ax: Any = None,
 ) -> Figure:
-    """Draw each group's most important attributes under the tree of a fitted `COSA`.
+    """Draw each group's leading attributes under the tree of a `COSA` or `ConsensusCOSA`.
 
     Colour shows a value's distance from its attribute's median, in units of the interquartile range
-    over 1.35; for a categorical attribute, which objects have the group's commonest category.
+    over 1.35 or, if that is 0, of the standard deviation. For a categorical attribute, it shows
+    which objects have the group's commonest category.
+    The values are those that were clustered, so batches have been removed from them.
 
     Parameters
     ----------
@@ -73,36 +92,47 @@ def heatmap(
         The groups; by default, the model's.
     top : int, optional
         Attributes per group. By default, about 40 in all, or as many as fit in `ax`.
+    strips : array, dict of arrays or data frame, optional
+        Classes, batches or amounts, with a value per row of X. Each gets a strip under the tree.
+    rank_by : "difference" or "tightness"
+        As for `describe_groups`.
     ax : two axes, optional
         For the tree and the map.
     """
     groups = groups_of(model, labels, "heatmap")
-    encoding, count = model._encoding, len(groups.labels)
-    table = model._read_again(X)
+    training = model.training_
+    training.require_same(X, type(model).__name__)
+    if groups.is_continuous:
+        raise ValueError("labels must be groups. To show an amount, pass it as strips=.")
+    count, annotations = (
+        len(np.unique(groups.codes[groups.codes >= 0])),
+        read_strips(strips, training),
+    )
     if not count:
         raise ValueError("There is no group whose attributes could be drawn.")
     if top is None:
         room = 40 if ax is None else min(_rows_that_fit(ax), 40)
         top = max(room // count, 1)
-    described = describe_groups(table, groups.codes, np.flatnonzero(encoding.categorical))
-    chosen = described.groupby(level=0).head(check_integer("top", top, 1))
+    check_integer("top", top, 1)
+    chosen = _leading_attributes(training, groups, leaves_list(model.linkage_matrix_), top, rank_by)
     owners = chosen.index.get_level_values(0)
 
     if ax is None:
-        height = _ROW_HEIGHT * len(chosen) + 0.8
-        size = tree_width(table.n_rows) + 1, height + 1.6
-        _, ax = plt.subplots(2, figsize=size, height_ratios=[1.4, height], layout="constrained")
+        height, above = _ROW_HEIGHT * len(chosen) + 0.8, 1.4 + _ROW_HEIGHT * len(annotations)
+        size = tree_width(len(groups.codes)) + 1 + bool(annotations), height + above + 0.2
+        _, ax = plt.subplots(2, figsize=size, height_ratios=[above, height], layout="constrained")
     tree, cells = style.several_axes(ax, 2, 1, (0, 0))
     order = draw_tree(tree, model.linkage_matrix_, groups)
-    tree.set_axis_off()
-    groups.legend(tree, rows=5)
-    _draw_cells(cells, model, chosen, order)
+    draw_strips(tree, [groups, *annotations], order)
+    groups.legend(tree, rows=6)
+    _draw_cells(cells, training, chosen, order)
+    draw_keys(cells, annotations)
     palette = groups.palette()
     for name, k in zip(cells.get_yticklabels(), owners, strict=True):
         name.set_color(palette[k])
     for row in np.flatnonzero(np.diff(owners)):
         cells.axhline(row + 0.5, color="black", lw=0.8)
-    names = texts(model.object_names_[order], 20) if len(order) <= MOST_NAMED_OBJECTS else []
+    names = texts(clustered_names(model)[order], 20) if len(order) <= MOST_NAMED_OBJECTS else []
     cells.set_xticks(range(len(names)), names, rotation=90)
     cells.tick_params(length=0)
     style.fit_names(cells.xaxis)
@@ -110,16 +140,29 @@ def heatmap(
     return style.figure_of(cells)
 
 
+def _leading_attributes(
+    training: Training, groups: Groups, leaves: np.ndarray, top: int, rank_by: str
+) -> pd.DataFrame:
+    """The first rows of `describe_groups` for each group, with the groups in the tree's order."""
+    categorical = training.preparation.kept.categorical
+    described = describe_groups(training.table, groups.codes, categorical, rank_by=rank_by)
+    chosen = described.groupby(level=0).head(top)
+    places = pd.Series(np.argsort(leaves)).groupby(groups.codes).median()
+    return chosen.iloc[
+        np.argsort(places[chosen.index.get_level_values(0)].to_numpy(), kind="stable")
+    ]
+
+
 def _rows_that_fit(ax: Any) -> int:
     _, cells = style.several_axes(ax, 2, 1, (0, 0))
     return int(cells.get_window_extent().height / style.figure_of(cells).dpi / _ROW_HEIGHT)
 
 
-def _draw_cells(ax: Axes, model: Any, chosen: pd.DataFrame, order: np.ndarray) -> None:
+def _draw_cells(ax: Axes, training: Training, chosen: pd.DataFrame, order: np.ndarray) -> None:
     """A named row for each chosen row of `describe_groups`, and a key to each kind of colour."""
-    encoding = model._encoding
+    encoding = training.preparation.kept
     positions = [encoding.header.positions[name] for _, name in chosen.index]
-    values, is_categorical = model._matrix[:, positions][order].T, encoding.categorical[positions]
+    values, is_categorical = training.matrix[:, positions][order].T, encoding.categorical[positions]
     all_names = texts(encoding.header.names, 24)
     names = [all_names[j] for j in positions]
     look = {"aspect": "auto", "interpolation": "nearest"}
@@ -127,7 +170,10 @@ def _draw_cells(ax: Axes, model: Any, chosen: pd.DataFrame, order: np.ndarray) -
 
     if not is_categorical.all():
         lower, median, upper = np.nanquantile(values, [0.25, 0.5, 0.75], axis=1, keepdims=True)
-        distances = (values - median) / np.where(upper > lower, (upper - lower) / 1.35, 1)
+        spreads = np.where(
+            upper > lower, (upper - lower) / 1.35, np.nanstd(values, axis=1)[:, None]
+        )
+        distances = (values - median) / np.where(spreads > 0, spreads, 1)
         distances[is_categorical] = np.nan
         image = ax.imshow(distances, "PuOr_r", vmin=-3, vmax=3, **look)
         place = ax.inset_axes((1.02, 0 if is_categorical.any() else 0.2, 0.025, 0.6))
@@ -138,9 +184,10 @@ def _draw_cells(ax: Axes, model: Any, chosen: pd.DataFrame, order: np.ndarray) -
         shared = np.full(values.shape, np.nan)
         for row in np.flatnonzero(is_categorical):
             mode, present = chosen["mode_inside"].iloc[row], ~np.isnan(values[row])
-            code = encoding.encode_value(positions[row], mode)
-            shared[row, present] = values[row, present] == code
-            names[row] += f" = {text(mode, 20)}"
+            shared[row, present] = values[row, present] == mode
+            if pd.notna(mode):
+                labels = encoding.labels.get(positions[row])
+                names[row] += f" = {text(mode if labels is None else labels[int(mode)], 20)}"
         ax.imshow(shared, ListedColormap([_OTHER, _SHARED]), vmin=0, vmax=1, **look)
         patches = [Patch(facecolor=fill, edgecolor="black", lw=0.5) for fill in (_SHARED, _OTHER)]
         style.legend(ax, patches, ["this category", "another"])

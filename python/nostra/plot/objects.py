@@ -1,15 +1,16 @@
-"""COSA's objects: the tree of Figure 6, and a map of the distances."""
+"""The clustered objects: the tree of Figure 6, and a map of the distances."""
 
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from scipy.cluster.hierarchy import leaves_list
 from sklearn.utils.validation import check_is_fitted
 
-from nostra.clustering.cosa import COSA
-from nostra.data.table import Table
+from nostra.clustering.base import TreeClusterer
 from nostra.plot import style
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
@@ -21,10 +22,11 @@ MOST_NAMED_OBJECTS = 100
 
 
 def dendrogram(model: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the tree of a fitted `COSA`, coloured by `labels`: by default, its own groups.
+    """Draw the tree of a fitted `COSA` or `ConsensusCOSA`, coloured by `labels`.
 
+    Those are the model's own groups by default. They may also be classes, or amounts such as depth.
     Up to 100 objects are named, with their groups if those are more than seven. For more objects,
-    a strip of colour stands under the leaves.
+    a strip of colour stands under the leaves. Under `max_objects`, the figures show the sample.
     """
     groups = groups_of(model, labels, "dendrogram")
     n = len(groups.codes)
@@ -32,8 +34,9 @@ def dendrogram(model: Any, labels: Any = None, *, ax: Axes | None = None) -> Axe
     order = draw_tree(ax, model.linkage_matrix_, groups)
     colours = np.array(groups.colours())[order].tolist()
     if n <= MOST_NAMED_OBJECTS:
-        names = texts(model.object_names_, 20)
-        if len(groups.labels) > len(style.COLOURS):  # too many to tell by colour alone
+        names = texts(clustered_names(model), 20)
+        if len(groups.labels) > len(style.COLOURS) and not groups.is_continuous:
+            # There are too many groups to tell by colour alone.
             tags = [*texts(groups.labels, 14), "none"]
             names = [f"{name} · {tags[k]}" for name, k in zip(names, groups.codes, strict=True)]
         ax.set_xticks(range(n), [names[k] for k in order], rotation=90)
@@ -61,28 +64,40 @@ def dendrogram(model: Any, labels: Any = None, *, ax: Axes | None = None) -> Axe
 def embedding(
     model: Any, labels: Any = None, *, names: bool | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a fitted `COSA`'s objects by multidimensional scaling, coloured as in `dendrogram`.
+    """Draw the clustered objects by multidimensional scaling, coloured as in `dendrogram`.
 
     `names` labels the objects; by default, if there are at most 50.
     """
     groups = groups_of(model, labels, "embedding")
     points = model.embedding(2).to_numpy()
-    ax = style.one_axes(ax, 6.4, 5.2)
+    is_named = len(points) <= 50 if names is None else names
+    width, height = np.ptp(points, axis=0)
+    if ax is None:  # only this layout makes room for a legend beside a frame of fixed shape
+        size = 7.2, 0.7 + 5 * np.clip(height / width if width else 1, 0.4, 1)
+        ax = plt.figure(figsize=size, layout="compressed").add_subplot()
+    ax = style.one_axes(ax)
     groups.scatter(ax, points)
     groups.legend(ax)
     ax.set(xlabel="Dimension 1", ylabel="Dimension 2")
-    ax.update_datalim(1.2 * points)  # room for the outermost names
-    style.equal_scales(ax)
-    if names or (names is None and len(points) <= 50):
-        place_labels(ax, points, texts(model.object_names_, 14), groups.colours(), SMALL - 1)
+    ax.margins(0.1 if is_named else 0.04)
+    # The frame takes the points' shape. Widening the limits instead would leave it half empty.
+    ax.update_datalim([(0, -0.15 * width), (0, 0.15 * width)])
+    ax.set_aspect("equal", adjustable="box")
+    if is_named:
+        place_labels(ax, points, texts(clustered_names(model), 14), groups.colours(), SMALL - 1)
     return ax
 
 
 def groups_of(model: Any, labels: Any, figure: str) -> Groups:
-    require(model, COSA, figure, "a fitted COSA")
+    """The groups of the clustered objects, from a label for each row of the model's table."""
+    require(model, TreeClusterer, figure, "a fitted COSA or ConsensusCOSA")
     check_is_fitted(model)
-    objects = Table(model._encoding.header, model._matrix, model.object_names_)
-    return Groups.read(model.labels_ if labels is None else labels, objects, "labels")
+    labels = model.labels_ if labels is None else labels
+    return Groups.read(labels, model.training_.outline, "labels").take(model.sample_indices_)
+
+
+def clustered_names(model: TreeClusterer) -> pd.Index:
+    return model.object_names_[model.sample_indices_]
 
 
 def tree_width(n_objects: int) -> float:
