@@ -11,6 +11,7 @@ from nostra.clustering import attribute_importance, describe_groups
 from nostra.datasets.planted import make_planted_groups
 
 
+@pytest.mark.filterwarnings("ignore:The first row of X seems to be a total")
 @pytest.mark.parametrize("size", [2, 3, 4, 9, 20])
 def test_importance_follows_its_definition(size):
     random = np.random.default_rng(size)

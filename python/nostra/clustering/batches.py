@@ -8,7 +8,7 @@ import numpy as np
 from nostra.clustering.source import Source
 from nostra.clustering.summary import moments, order_statistic, present_counts, zero_shares
 from nostra.data.columns import Labels
-from nostra.data.table import some
+from nostra.data.messages import some
 from nostra.data.vectors import refuse_missing
 
 _FEWEST_IN_BATCH = 3

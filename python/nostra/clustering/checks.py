@@ -10,7 +10,7 @@ from nostra.clustering.encoding import Encoding
 from nostra.clustering.source import Source
 from nostra.clustering.summary import Summary, midranks, moments
 from nostra.data import suspects
-from nostra.data.table import some
+from nostra.data.messages import some, warn
 
 _MOST_SUSPECTS = 5  # more columns than this that look alike are the data's nature, not a slip
 _LARGE_MISSING_CODES = [77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9997, 9998, 9999, 99999]
@@ -29,7 +29,7 @@ def warn_of_transposed(source: Source) -> None:
         return
     rows = np.arange(0, n, 1 + n // 200)
     if (index is not None and _are_genes(index, rows)) or _rows_differ_as_genes_do(source, rows):
-        suspects.warn(
+        warn(
             f"X has {n:,} rows and {p:,} columns, and its rows look like genes. The rows are what "
             "is clustered: to cluster samples, pass X.T."
         )
@@ -109,7 +109,7 @@ def warn_of_sparse_weight(
     share, fair_share = shares[positions].sum(), len(positions) / np.count_nonzero(shares)
     if len(positions) >= 20 and share > max(0.25, 3 * fair_share):
         names = [encoding.header.names[j] for j in positions]
-        suspects.warn(
+        warn(
             f"{len(names):,} attributes that are nearly always one value took {share:.0%} of the "
             f"weight: {some(names)}. Any group is tight on those. Drop them, or give each its "
             "rare value as a target."
@@ -136,7 +136,7 @@ def warn_of_row_totals(matrix: np.ndarray, attributes: Attributes, labels: np.nd
         return
     means = np.add.reduceat(sample[np.argsort(codes)], np.cumsum(sizes) - sizes) / sizes[:, None]
     if sizes @ means.mean(axis=1) ** 2 > 0.6 * sizes @ (means**2).mean(axis=1):
-        suspects.warn(
+        warn(
             "The groups mostly follow the row totals: they are higher or lower on nearly all "
             "attributes at once. If the totals reflect depth or concentration, normalise each row."
         )

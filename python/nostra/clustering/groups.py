@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nostra.data.table import Table, some
+from nostra.data.messages import some
+from nostra.data.table import Table
 
 
 def read_group(group: Any, table: Table) -> np.ndarray:
