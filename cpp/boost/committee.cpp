@@ -86,7 +86,7 @@ bool Committee::is_clearly_less(double error, double other) const {
 MatrixXd Committee::standardised(const MatrixXd& model) const {
   const Index term = schedule_.response.term;
   const double variance = whole_.moments(term).variance(&model(whole_.layout().offset(term), 0));
-  return variance > 0 ? model / std::sqrt(variance) : model;
+  return model * (variance > 0 ? 1 / std::sqrt(variance) : 1);
 }
 
 Models Committee::empty_models() const {

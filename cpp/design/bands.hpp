@@ -18,6 +18,9 @@ class Bands {
   // The one value of each row, for a line without missing values. Otherwise null.
   const double* plain_line() const { return first_.empty() ? values_.data() : nullptr; }
 
+  // sums[f] += the sum over these rows of function f times v.
+  void add_products(const double* v, Index begin, Index end, double* sums) const;
+
   // Runs visit(row, first function, values, width), with the usual widths known statically.
   template <class Visit>
   void for_each(Index begin, Index end, const Visit& visit) const {
@@ -51,6 +54,7 @@ class Bands {
 
   // A band of steps or a spline sums to 1. So steps store no value, and a pair only its second.
   Index width_ = 1, stored_ = 1;
+  Index functions_ = 0;
   std::vector<std::int32_t> first_;
   std::vector<double> values_;
 };

@@ -106,17 +106,9 @@ class RowSample final : public Sample {
   void products(Index term, const double* weighted, double* out) const {
     const Bands& own = bands(term);
     const Index size = layout_->size(term);
-    sum_over_rows(
-        rows_, size, cost(term) / 2, out, [&](Index begin, Index end, double* __restrict sums) {
-          if (const double* line = own.plain_line()) {
-            sums[0] = dot(line + begin, weighted + begin, end - begin);
-            return;
-          }
-          own.for_each(begin, end, [=](Index i, Index first, const double* values, auto width) {
-            const double value = weighted[i];
-            for (Index k = 0; k < width; ++k) sums[first + k] += values[k] * value;
-          });
-        });
+    sum_over_rows(rows_, size, cost(term) / 2, out, [&](Index begin, Index end, double* sums) {
+      own.add_products(weighted, begin, end, sums);
+    });
     for (Index k = 0; k < size; ++k) out[k] *= 1 / total_weight_;
   }
 
