@@ -7,22 +7,24 @@ from typing import Any
 
 import nostra
 from nostra.clustering.importance import AttributeImportance
-from nostra.regression.base import AdditiveRegressor, ComponentsMixin, TableEstimator
-from nostra.regression.bootstrap import BootstrapResult
-from nostra.regression.diagnostics import FittedComponent
+from nostra.fitting.estimator import AdditiveEstimator
+from nostra.inference.bootstrap import BootstrapResult
+from nostra.model.diagnostics import FittedComponent
+from nostra.model.summary import ModelSummary
+from nostra.model.transformation import Quantifications, Transformation
+from nostra.regression import interfaces
 from nostra.regression.penalised import PenaltyPath
-from nostra.regression.regressor import OneComponentRegressor
-from nostra.regression.report import ModelSummary
-from nostra.regression.transformation import Transformation
 
 SHARED = {
-    "Every regressor and the classifier": TableEstimator,
-    "Every regressor": AdditiveRegressor,
-    "OptimalScalingRegressor and its CV version": OneComponentRegressor,
-    "AdditiveComponentsRegressor and its CV version": ComponentsMixin,
+    "Every regressor and classifier": AdditiveEstimator,
+    "Every regressor": interfaces.Regressor,
+    "Every classifier": interfaces.Classifier,
+    "OptimalScalingRegressor and its CV version": interfaces.OneComponentRegressor,
+    "AdditiveComponentsRegressor and its CV version": interfaces.ComponentsRegressor,
 }
 RESULTS = [
     Transformation,
+    Quantifications,
     FittedComponent,
     ModelSummary,
     BootstrapResult,
@@ -53,7 +55,8 @@ def members(cls: type) -> str:
     for name in vars(cls):
         member = inspect.unwrap(getattr(cls, name)) if not name.startswith("_") else None
         is_method = inspect.isfunction(member)
-        if (is_method or isinstance(member, property)) and member.__doc__:
+        is_routing = name.startswith("set_") and name.endswith("_request")  # scikit-learn's own
+        if (is_method or isinstance(member, property)) and member.__doc__ and not is_routing:
             arguments = signature(member) if is_method else ""
             lines.append(f"- `.{name}{arguments}`: {' '.join(member.__doc__.split())}")
     return "\n".join(lines)

@@ -96,18 +96,20 @@ def test_a_child_that_loads_the_core_after_a_fork_can_fit(parent_used_openmp):
             os._exit(0)
         os.wait()
     """
-    assert run(script, "ctypes, os, signal").decode() == f"1 {not parent_used_openmp}"
+    assert (
+        run(script, "ctypes, os, signal", OMP_NUM_THREADS="2").decode()
+        == f"1 {not parent_used_openmp}"
+    )
 
 
 @needs_two_threads
-@pytest.mark.xfail(strict=True, reason="`import nostra` must load the core, and with it OpenMP")
 def test_threadpoolctl_limits_a_first_use():
     script = """
         with threadpoolctl.threadpool_limits(1):
             from nostra.runtime.threads import thread_count
             print(thread_count(None), end="")
     """
-    assert run(script, "nostra, threadpoolctl") == b"1"
+    assert run(script, "nostra, threadpoolctl", OMP_NUM_THREADS="2") == b"1"
 
 
 def test_the_default_obeys_the_cores_that_joblib_allows():

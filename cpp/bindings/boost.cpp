@@ -8,7 +8,8 @@ namespace nostra::bindings {
 void bind_boost(py::module_& module) {
   py::class_<Boosted>(module, "Boosted")
       .def_readonly("fit", &Boosted::fit)
-      .def_readonly("error", &Boosted::error);
+      .def_readonly("error", &Boosted::error)
+      .def_readonly("rises", &Boosted::rises);
   module.def("boost", boost, InCore());
 }
 

@@ -152,7 +152,8 @@ Curves imported(const std::pair<std::vector<Index>, ExportedCurves>& state) {
   return curves;
 }
 
-// Each term on its own array, laid end to end: those of term k from starts[k] on.
+// Each term on its own array, laid end to end: those of term k from starts[k] on. A fractional
+// category code stands for a value between two ordered categories.
 MatrixXd on_grids(const Curves& curves, const std::vector<py::array>& arrays,
                   const std::vector<Index>& starts, Index size) {
   MatrixXd values = MatrixXd::Zero(size, curves.by_output.size());
@@ -161,7 +162,12 @@ MatrixXd on_grids(const Curves& curves, const std::vector<py::array>& arrays,
     const Index start = starts.at(curves.terms[k]);
     if (start < 0 || start + column.size > size) throw py::value_error("a grid does not fit");
     for (Index output = 0; output < values.cols(); ++output) {
-      const AppliedCurve curve = applied(curves.by_output[output][k], column, 0);
+      const Curve& own = curves.by_output[output][k];
+      if (own.breaks.empty() && column.is_floating()) {
+        add_between_codes(own, column, &values(start, output));
+        continue;
+      }
+      const AppliedCurve curve = applied(own, column, 0);
       add_curves({&curve, 1}, &values(start, output));
     }
   }

@@ -101,6 +101,17 @@ Curves curves_of(const Sample& sample, std::vector<Index> terms, const MatrixXd&
   return curves;
 }
 
+void add_between_codes(const Curve& curve, const Column& codes, double* out) {
+  for (Index i = 0; i < codes.size; ++i) {
+    double code = 0;
+    codes.read(i, 1, &code);
+    const double below = std::floor(code);
+    out[i] += code < 0
+                  ? curve.missing
+                  : std::lerp(curve.table.at(below), curve.table.at(std::ceil(code)), code - below);
+  }
+}
+
 MatrixXd sum_curves(const Curves& curves, std::span<const Column> columns) {
   std::vector<AppliedCurve> all;
   MatrixXd sums = MatrixXd::Zero(columns[0].size, curves.by_output.size());

@@ -46,6 +46,9 @@ inline AppliedCurve applied(const Curve& curve, const Column& column, Index outp
 // missing values that each curve met.
 std::vector<Index> add_curves(std::span<const AppliedCurve> curves, double* out);
 
+// Adds a curve of categories at fractional codes, by straight lines between neighbours.
+void add_between_codes(const Curve& curve, const Column& codes, double* out);
+
 // Rows by outputs: the sum of the terms. There is a column per term of the layout.
 MatrixXd sum_curves(const Curves& curves, std::span<const Column> columns);
 

@@ -19,7 +19,6 @@ class Moments {
   Index size() const { return means_.size(); }
 
   // The share of the rows that hold a missing value or a special code.
-  double missing_share() const { return basis_->has_missing ? means_[0] : 0; }
   double apart_share() const { return means_.head(basis_->apart()).sum(); }
 
   // The variable taken linearly, with variance 1: categories by rank, values apart at the mean.

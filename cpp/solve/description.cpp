@@ -8,6 +8,9 @@ namespace {
 // A term with a smaller standard deviation, on a response with 1, is rounding error.
 constexpr double kVanished = 1e-13;
 
+// Whether a term can be said to rise or fall. Any two categories lie on a line.
+bool has_sign(const Basis& basis) { return basis.ordered || basis.positions.size() == 2; }
+
 }  // namespace
 
 VectorXd signed_weights(const Sample& sample, std::span<const Variable> variables,
@@ -17,8 +20,8 @@ VectorXd signed_weights(const Sample& sample, std::span<const Variable> variable
     const Moments& own = sample.moments(variables[v].term);
     const double* term = &c[sample.layout().offset(variables[v].term)];
     const double weight = std::sqrt(own.variance(term));
-    const bool has_sign = own.basis().ordered || own.basis().positions.size() == 2;
-    const bool falls = has_sign && own.covariance(own.line().data(), term) < -1e-12 * weight;
+    const bool falls =
+        has_sign(own.basis()) && own.covariance(own.line().data(), term) < -1e-12 * weight;
     weights[v] = weight < kVanished ? 0 : falls || variables[v].direction == -1 ? -weight : weight;
   }
   return weights;
@@ -54,7 +57,7 @@ Description describe(const Sample& sample, std::span<const Variable> variables, 
     auto transformation = result.transformations.segment(offset, own.size());
     if (weight != 0) {
       transformation = c.segment(offset, own.size()) / weight;
-    } else if (own.basis().ordered) {
+    } else if (has_sign(own.basis())) {
       transformation = own.line();
       complete(own, Shape::linear, transformation.data());
     }

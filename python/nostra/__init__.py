@@ -6,6 +6,9 @@ Names load on first use, so that `import nostra` is instant and plotting and Das
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# Loaded at once, so that threadpoolctl can see its OpenMP before the first fit.
+from nostra import _core as _core
+
 if TYPE_CHECKING:
     from nostra import datasets as datasets
     from nostra import distributed as distributed

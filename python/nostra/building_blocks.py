@@ -8,8 +8,7 @@ import numpy as np
 from nostra import _core
 from nostra.data.columns import Numbers
 from nostra.data.summary import summarise
-from nostra.regression.levels import Spline
-from nostra.regression.terms import spline_range
+from nostra.levels import Spline
 from nostra.runtime.parameters import check_choice
 
 
@@ -68,7 +67,7 @@ def ispline_basis(
     if len(summary.values) < 2:
         raise ValueError("x must have at least two distinct values.")
     _refuse_nonfinite("x", summary.values[[0, -1]])
-    low, high, interior = spline_range(summary, level)
+    low, high, interior = level.range_and_knots(summary)
     return _core.ispline_basis(values, degree, low, high, np.array(interior))
 
 

@@ -217,7 +217,8 @@ def test_a_long_column_of_codes_with_one_stray_value_is_counted_exactly(stray, w
     x, y = 1.0 * random.integers(-2, 5, 3001), random.standard_normal(3001)
     x[::97], x[2000] = np.nan, stray
     weights = random.integers(1, 4, 3001) if weighted else np.ones(3001)
-    model = OptimalScalingRegressor("nominal").fit(x[:, None], y, weights if weighted else None)
+    model = OptimalScalingRegressor("nominal", weight_type="frequency")
+    model.fit(x[:, None], y, weights if weighted else None)
     sums = pd.DataFrame({"w": weights, "wy": weights * y}).groupby(x, dropna=False)
     assert_allclose(model.transformations_[0].table()["count"], sums.sum()["w"])
     totals = sums.transform("sum")

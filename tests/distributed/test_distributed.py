@@ -16,7 +16,9 @@ from oracles import survey
 
 ESTIMATORS = [
     nostra.OptimalScalingRegressor(),
-    nostra.OptimalScalingRegressor("monotone", "monotone", missing="listwise"),
+    nostra.OptimalScalingRegressor(
+        "monotone", "monotone", missing="listwise", handle_unknown="ignore"
+    ),
     nostra.OptimalScalingRegressor(nostra.Ordinal(bins=6), missing="mode"),
     nostra.AdditiveComponentsRegressor("lin, ord(1), nom(4)"),
     nostra.OptimalScalingRegressorCV(alphas=15, cv=4),
@@ -68,10 +70,10 @@ def test_any_partitioning_equals_the_fit_in_memory(estimator):
     assert_same_fit(found, estimator, table)
 
 
-@pytest.mark.parametrize("unit", [1, 1e-4])
+@pytest.mark.parametrize(("unit", "weight_type"), [(1, "frequency"), (1e-4, "sampling")])
 @pytest.mark.parametrize("estimator", [ESTIMATORS[0], ESTIMATORS[4], ESTIMATORS[6]], ids=range(3))
-def test_weights_as_a_column_or_a_series(estimator, unit):
-    table = awkward_table()
+def test_weights_as_a_column_or_a_series(estimator, unit, weight_type):
+    table, estimator = awkward_table(), clone(estimator).set_params(weight_type=weight_type)
     weights = unit * np.random.default_rng(0).integers(0, 4, len(table))
     frame = dd.from_pandas(table.assign(w=weights), npartitions=5)
     for data, given in [(frame, "w"), (frame, frame["w"]), (frame.drop(columns="w"), frame["w"])]:
@@ -144,7 +146,7 @@ def test_refusals_say_what_to_change():
     parts[4] = parts[4].assign(
         grade=parts[4]["grade"].cat.reorder_categories(["top", "high", "mid", "low"])
     )
-    with pytest.raises(ValueError, match=r"'grade'.*order differs"):
+    with pytest.raises(ValueError, match=r"'grade'.*ordered differently"):
         distributed.fit(nostra.OptimalScalingRegressor(), as_dask(parts), "y")
 
 

@@ -57,8 +57,7 @@ def test_rare_categories_shrink_and_outliers_do_no_harm():
     X = pd.DataFrame({"x": random.standard_normal(600), "shop": random.integers(0, 200, 600)})
     y = X["x"] + random.standard_normal(600)
     X.loc[:1, "x"] = [1e9, -1e6]
-    with pytest.warns(DataWarning, match="missing answer"):
-        terms = AdditiveComponentsRegressorCV({"shop": "nominal"}).fit(X, y).predict_terms(X)
+    terms = AdditiveComponentsRegressorCV({"shop": "nominal"}).fit(X, y).predict_terms(X)
     assert terms["shop"].std() < 0.15  # the categories' own means have 0.57
     assert np.corrcoef(terms["x"][2:], X["x"][2:])[0, 1] > 0.98
 
@@ -190,3 +189,22 @@ def test_a_new_town_gets_the_effect_of_its_region():
     model = AdditiveComponentsRegressorCV("nominal", handle_unknown="ignore").fit(X, y)
     new = pd.DataFrame({"town": 999, "region": range(6)})
     assert rmse(model.predict(new), effects) < 0.4
+
+
+def test_a_straight_curve_goes_on_for_one_range_and_a_bent_one_stays_flat():
+    random = np.random.default_rng(0)
+    X = random.uniform(-1, 1, (1000, 2))
+    y = 3 * X[:, 0] + X[:, 1] ** 2 + 0.1 * random.standard_normal(1000)
+    model = AdditiveComponentsRegressorCV().fit(X, y)
+    new = np.repeat([[-1e9], [-2], [2], [1e9]], 2, axis=1)
+    terms = model.predict_terms(new).to_numpy()
+    assert_allclose(terms[:, 0], [-9, -6, 6, 9], atol=0.2)
+    assert_allclose(terms[:, 1], 2 / 3, atol=0.1)
+    assert_allclose(model.predict_components(new).sum(axis=1), terms.sum(axis=1), atol=1e-9)
+
+
+def test_close_predictors_still_cancel_beyond_the_training_range():
+    X, y, _ = close_predictors(np.random.default_rng(0))
+    inner = np.abs(X[:, 0]) < 1.5
+    model = AdditiveComponentsRegressorCV().fit(X[inner], y[inner])
+    assert rmse(model.predict(X[~inner]), y[~inner]) < 0.05

@@ -15,7 +15,7 @@ from nostra import (
     Spline,
 )
 from nostra.data.columns import Numbers
-from nostra.regression.notation import parse
+from nostra.levels.notation import parse
 from oracles import bspline_basis, correlated, survey, sweeps
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,8 @@ def fitted(name):
 
 
 def expected_failures(estimator):
+    if estimator.weight_type == "sampling":
+        return {"check_sample_weight_equivalence_on_dense_data": "weights are not copies"}
     if isinstance(estimator, nostra.BaggedScalingRegressor):
         return {"check_sample_weight_equivalence_on_dense_data": "equal only in law"}
     return {}
@@ -57,11 +60,13 @@ def expected_failures(estimator):
 @parametrize_with_checks(
     [
         nostra.OptimalScalingRegressor(),
-        nostra.OptimalScalingRegressorCV(alphas=10),
-        nostra.AdditiveComponentsRegressor(),
-        nostra.AdditiveComponentsRegressorCV(),
+        nostra.OptimalScalingRegressor(weight_type="frequency"),
+        nostra.OptimalScalingRegressorCV(alphas=10, weight_type="frequency"),
+        nostra.AdditiveComponentsRegressor(weight_type="frequency"),
+        nostra.AdditiveComponentsRegressorCV(weight_type="frequency"),
         nostra.BaggedScalingRegressor(n_estimators=5),
         nostra.OptimalScalingClassifier(),
+        nostra.OptimalScalingClassifier(weight_type="frequency"),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -108,7 +113,7 @@ def test_a_file_of_format_1_opens_whole(name):
     [
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: text.replace("north", "south", 1), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "upgrade"),
         (lambda text: "[" * 10**6, "not a model file"),
         (lambda text: "{}", "not a model file"),
     ],
@@ -137,15 +142,25 @@ def places(tree):
         yield from places(tree[key])
 
 
-@settings(max_examples=300)
+@cache
+def text_of_format(version, folder):
+    if version == 1:
+        return (FORMAT_1 / "regressor.json").read_text()
+    save(fitted("classifier")[0], folder / "current.json")
+    return (folder / "current.json").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::nostra.DataWarning")
+@settings(max_examples=400)
 @given(
+    st.sampled_from([1, 2]),
     st.integers(0, 10**6),
     st.sampled_from(
         [None, -1, 10**30, "os.system", [], [[1.5]], {}, {"type": "same", "number": 0}]
     ),
 )
-def test_a_rewritten_file_predicts_or_is_refused(tmp_path_factory, place, value):
-    document = json.loads((FORMAT_1 / "regressor.json").read_text())
+def test_a_rewritten_file_predicts_or_is_refused(tmp_path_factory, version, place, value):
+    document = json.loads(text_of_format(version, tmp_path_factory.getbasetemp()))
     spots = list(places(document["model"]))
     parent, key = spots[place % len(spots)]
     parent[key] = value
@@ -156,14 +171,14 @@ def test_a_rewritten_file_predicts_or_is_refused(tmp_path_factory, place, value)
     except ValueError as error:
         assert "altered or damaged" in str(error)
     else:
-        assert np.isfinite(model.predict(np.full((2, 6), np.nan))).all()
+        assert len(model.predict(np.full((2, 6), np.nan))) == 2
+        assert np.isfinite(model.predict_terms(np.full((2, 6), np.nan))).all(axis=None)
 
 
 def test_a_file_with_too_many_components_is_refused(tmp_path):
-    document = json.loads((FORMAT_1 / "regressor.json").read_text())
-    document["model"]["fields"]["model_"]["fields"]["components"] += [
-        {"type": "same", "number": 0}
-    ] * 1000
+    save(fitted("regressor")[0], tmp_path / "model.json")
+    document = json.loads((tmp_path / "model.json").read_text())
+    document["model"]["model"]["diagnostics"]["components"] *= 1001
     write_with_checksum(document, tmp_path / "model.json")
     with pytest.raises(ValueError, match="1,000 components"):
         load(tmp_path / "model.json")

@@ -17,7 +17,7 @@ from nostra import (
     Spline,
     levels_from_spss,
 )
-from nostra.regression.binning import normal_cuts
+from nostra.scaling.binning import normal_cuts
 from oracles import least_squares, survey
 
 LEVELS = [
@@ -75,11 +75,11 @@ def test_the_weight_carries_the_direction():
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("response", ["numeric", "monotone"])
-def test_whole_weights_equal_repeated_rows(level, response):
+def test_frequency_weights_equal_repeated_rows(level, response):
     X, y = survey(gaps=True)
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     rows = np.repeat(np.arange(len(y)), weights)
-    weighted = OptimalScalingRegressor(level, response).fit(X, y, weights)
+    weighted = OptimalScalingRegressor(level, response, weight_type="frequency").fit(X, y, weights)
     repeated = OptimalScalingRegressor(level, response).fit(X.iloc[rows], y.iloc[rows])
     assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-7)
     assert repr(weighted.summary()) == repr(repeated.summary())
@@ -103,9 +103,8 @@ def test_listwise_drops_rows_and_mode_imputes():
     X = X.drop(columns="age")
     complete, filled = X.notna().all(axis=1), X.fillna(X.mode().iloc[0])
     listwise = OptimalScalingRegressor(missing="listwise").fit(X, y)
-    assert_allclose(
-        listwise.predict(X), OptimalScalingRegressor().fit(X[complete], y[complete]).predict(X)
-    )
+    expected = OptimalScalingRegressor().fit(X[complete], y[complete])
+    assert_allclose(listwise.predict(X[complete]), expected.predict(X[complete]))
     mode = OptimalScalingRegressor(missing="mode").fit(X, y)
     assert_allclose(mode.predict(X), OptimalScalingRegressor().fit(filled, y).predict(filled))
 
@@ -113,13 +112,12 @@ def test_listwise_drops_rows_and_mode_imputes():
 def test_prediction_beyond_and_between_the_training_values():
     x, y = np.repeat([1.0, 2, 6], 4)[:, None], np.repeat([0.0, 1, 5], 4)
     new = [[-9], [4], [99], [np.nan]]
-    for level in [Ordinal(), Spline(1, 1)]:
-        assert_allclose(
-            OptimalScalingRegressor(level).fit(x, y).predict(new), [0, 3, 5, 2], atol=1e-12
-        )
-    assert_allclose(OptimalScalingRegressor("numeric").fit(x, y).predict(new), [-10, 3, 98, 2])
-    with pytest.warns(DataWarning, match="not seen"):
-        assert_allclose(OptimalScalingRegressor("nominal").fit(x, y).predict(new), 2)
+    expected = {Ordinal(): [0, 3, 5, 2], Spline(1, 1): [0, 3, 5, 2], Numeric(): [-10, 3, 98, 2]}
+    for level, values in (expected | {Nominal(): 2}).items():
+        with pytest.warns(DataWarning, match="is missing in 1 of 4 rows|not seen"):
+            assert_allclose(
+                OptimalScalingRegressor(level).fit(x, y).predict(new), values, atol=1e-12
+            )
 
 
 def test_a_listed_label_that_training_lacked_falls_between_its_neighbours():

@@ -20,8 +20,6 @@ from nostra import (
     compare,
     term_tests,
 )
-from nostra._core import solve
-from nostra.regression.folds import Split
 from oracles import correlated, indicators, least_squares, survey
 
 
@@ -72,12 +70,13 @@ def test_compare_shares_shuffle_splits_with_any_regressor(boston):
 
 def test_held_out_responses_do_not_touch_the_model_of_a_fold():
     X, y = survey()
-    split, model = Split(np.arange(250), np.arange(250, 300)), OptimalScalingRegressor("monotone")
+    model, trained = OptimalScalingRegressor("monotone"), 1.0 * (y.index < 250)
     fits = []
     for held_out in (y, y * -1e6):
-        problem = model._prepare(model._read_training(X, y.where(y.index < 250, held_out), None))
-        training, _ = problem.split_samples(split, exact=True)
-        fits.append(solve.fit(training, problem.plan.schedule()).components[0])
+        rows = model.encode_again(
+            X, {"y": y.where(trained > 0, held_out)}, sample_weight=None, groups=None
+        )
+        fits.append(model.recipe().solve(rows.reweighted(trained)).total)
     assert_allclose(*fits, atol=1e-9)
 
 
@@ -107,7 +106,9 @@ def test_compare_with_weights_equals_repeated_rows():
         return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(3)]
 
     models = {"notation": "ord(1), nom(4)", "estimator": OptimalScalingRegressor()}
-    weighted = compare(X, y, models, cv=splits(fold), sample_weight=weights)
+    weighted = compare(
+        X, y, models, cv=splits(fold), sample_weight=weights, weight_type="frequency"
+    )
     repeated = compare(X.iloc[rows], y.iloc[rows], models, cv=splits(fold[rows]))
     pd.testing.assert_frame_equal(weighted, repeated)
 
@@ -127,6 +128,7 @@ def test_bootstrap_of_groups_ignores_copies_within_them():
     rows, model = np.repeat(np.arange(150), 4), OptimalScalingRegressor("numeric")
     plain = bootstrap(model, X, y, 50, random_state=0).standard_errors
     grouped = bootstrap(model, X.iloc[rows], y.iloc[rows], 50, groups=rows, random_state=0)
+    model.set_params(weight_type="frequency")
     counted = bootstrap(model, X, y, 300, sample_weight=np.full(150, 4), random_state=0)
     assert_allclose(grouped.standard_errors, plain)
     assert_allclose(counted.standard_errors, plain / 2, rtol=0.3)

@@ -56,10 +56,9 @@ def test_a_tall_mixed_table_equals_least_squares():
         bspline_basis(copies[:, j], *s) for j, s in splines.items()
     ]
     expected = least_squares(blocks, y_copies)
+    model = OptimalScalingRegressor(levels, weight_type="frequency")
     for data in [(X, y, weights), (copies, y_copies)]:
-        assert_allclose(
-            OptimalScalingRegressor(levels).fit(*data).predict(copies), expected, atol=1e-7
-        )
+        assert_allclose(model.fit(*data).predict(copies), expected, atol=1e-7)
 
 
 @given(seeds)

@@ -100,7 +100,8 @@ def _near_codes(values: list[float], rows: dict[float, float]) -> list[float]:
         below = []
     # A scale from 0 leaves no gap above -1. But a scale that really has negative points is
     # symmetric, and a difference of counts has a thin tail.
-    if low == -1 and high >= 4 and rows[high] >= max(5, rows[1] / 10):
+    is_long_or_heaped = low == -1 and (high >= 7 or rows[-1] > 1.5 * rows[0])
+    if is_long_or_heaped and high >= 4 and rows[high] >= max(5, rows[1] / 10):
         below = [value for value in values if value < 0]
     return below + above
 
@@ -143,6 +144,8 @@ def _is_code_outside(value: float, count: float, low: float, high: float) -> boo
     """Whether `count` rows with this value are codes, given measurements from `low` to `high`."""
     distance = max(low - value, value - high) / (high - low)
     # A long tail can throw one value far out, but hardly the same value twice.
+    if count < 2 and abs(value) >= 1e5 and value % 10 == 0:
+        return False
     if value not in _MEASUREMENT_CODES:
         return distance > (5 if count >= 2 else 50)
     if distance > (0.5 if count >= 2 else 2):

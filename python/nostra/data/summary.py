@@ -1,22 +1,25 @@
 """The distribution of a column: all that is needed to choose its level, knots and bins."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from nostra import _core
-from nostra.data.columns import Column, Labels
+from nostra.data.columns import Column, Labels, Numbers
 from nostra.data.suspects import FEW_VALUES
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Summary:
-    """Distinct values, in order, with the weight of each.
+    """The distinct values of a column, in order, with the total weight of the rows that hold each.
 
-    Numbers have `values`. Labels have `labels`, among them any that were declared but never occur.
-    If not `complete`, values stand for their neighbours too, and only some quantiles are exact.
+    A column of numbers has `values`. A column of labels has `labels`, among them any that were
+    declared but never occur. A summary that is not `complete` keeps only some values, each with
+    the weight of its neighbours too; its ends, and the quantiles that were asked for, are exact.
     """
 
     name: Hashable
@@ -28,10 +31,20 @@ class Summary:
     ordered: bool = True
     declared: bool = False
     n_rows: int = 0  # of a column of labels, whatever their weights
+    kind: str = (
+        "number"  # of a column of numbers: as in `Numbers`, or "integer" for an integer type
+    )
 
     @property
     def present(self) -> float:
         return float(self.weights.sum())
+
+    @property
+    def column_kind(self) -> str:
+        """The `kind` of the column itself."""
+        if self.labels is not None:
+            return Labels.kind
+        return "number" if self.kind == "integer" else self.kind
 
     @property
     def has_few_values(self) -> bool:
@@ -56,6 +69,27 @@ class Summary:
         return Summary(
             self.name, values[order], self.weights[self.weights > 0][order], self.missing
         )
+
+    def weight_of(self, value: Any) -> float:
+        if self.labels is None:
+            return float(self.weights[self.values == value].sum())
+        return float(self.weights[self.labels.index(value)]) if value in self.labels else 0.0
+
+    def without(self, left_out: Collection[Any]) -> "Summary":
+        """The summary of the rows that hold none of these values."""
+        if not left_out:
+            return self
+        if self.labels is None:
+            kept = ~np.isin(self.values, [float(x) for x in left_out if isinstance(x, Real)])
+            return replace(self, values=self.values[kept], weights=self.weights[kept])
+        kept = np.array([label not in left_out for label in self.labels], dtype=bool)
+        return replace(self, labels=list(compress(self.labels, kept)), weights=self.weights[kept])
+
+    def as_column(self) -> Column:
+        """A column that holds each value once."""
+        if self.labels is None:
+            return Numbers(self.name, self.values)
+        return Labels(self.name, np.flatnonzero(self.weights), self.labels)
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         """`numpy.quantile` of the column with each value repeated as often as its weight."""
@@ -90,7 +124,30 @@ def summarise(
     probabilities: Sequence[Sequence[float] | None],
     weights: np.ndarray | None,
 ) -> list[Summary]:
-    """Summarise columns in one go. None for a column's probabilities asks for every value."""
+    """Summarise columns in one pass, with exact quantiles at each column's `probabilities`.
+
+    None asks for every value. So does a column in which one value is common enough to take a
+    quantile, because its knots must then be placed among the other values.
+    """
+    found = _summarise(columns, probabilities, weights)
+    tied = [
+        j
+        for j, (summary, asked) in enumerate(zip(found, probabilities, strict=True))
+        if not summary.complete
+        and asked
+        and summary.weights.max() * (len(asked) + 2) > summary.present
+    ]
+    again = _summarise([columns[j] for j in tied], [None] * len(tied), weights)
+    for j, summary in zip(tied, again, strict=True):
+        found[j] = summary
+    return found
+
+
+def _summarise(
+    columns: Sequence[Column],
+    probabilities: Sequence[Sequence[float] | None],
+    weights: np.ndarray | None,
+) -> list[Summary]:
     found = {
         j: _by_sorting(column)
         for j, column in enumerate(columns)
@@ -113,9 +170,13 @@ def _in_core(
     return [
         Summary(c.name, *result, c.categories, c.ordered, c.declared, len(c))
         if isinstance(c, Labels)
-        else Summary(c.name, *result)
+        else Summary(c.name, *result, kind=_kind_of(c))
         for c, result in zip(columns, results, strict=True)
     ]
+
+
+def _kind_of(column: Numbers) -> str:
+    return "integer" if column.values.dtype.kind in "iu" else column.kind
 
 
 def _has_many_values(column: Column) -> bool:
@@ -126,12 +187,13 @@ def _has_many_values(column: Column) -> bool:
 
 def _by_sorting(column: Column) -> Summary:
     """Where many values must all be kept, NumPy's vectorised sort is several times the faster."""
-    ordered = np.sort(column.as_numbers().values).astype(np.float64, copy=False)
+    numbers = column.as_numbers()
+    ordered, kind = np.sort(numbers.values).astype(np.float64, copy=False), _kind_of(numbers)
     present = ordered[: ordered.searchsorted(np.nan)]
     is_first = np.ones(len(present), dtype=bool)
     np.not_equal(present[1:], present[:-1], out=is_first[1:])
     missing = float(len(ordered) - len(present))
     if is_first.all():
-        return Summary(column.name, present, np.ones(len(present)), missing)
+        return Summary(column.name, present, np.ones(len(present)), missing, kind=kind)
     counts = np.diff(np.flatnonzero(is_first), append=len(present)).astype(np.float64)
-    return Summary(column.name, present[is_first], counts, missing)
+    return Summary(column.name, present[is_first], counts, missing, kind=kind)

@@ -150,17 +150,20 @@ def report_new_categories(
     n_rows: int,
     effect: str | None,
     advice: str = "",
+    *,
+    is_whole_batch: bool = True,
 ) -> None:
     """Report that `count` of `n_rows` rows hold the `new` categories, which training lacked.
 
     `effect` is a sentence on what happens to those rows, for a warning; None asks for an error. If
     most rows of a large batch are new, it is always an error, since the column was surely recoded.
+    One partition of a larger batch cannot tell that.
     """
     found = (
         f"Column {name!r} has categories that were not seen in training ({some(new)}), "
         f"in {count:,} of {n_rows:,} rows ({count / n_rows:.0%})."
     )
-    if n_rows >= 30 and 2 * count > n_rows:
+    if is_whole_batch and n_rows >= 30 and 2 * count > n_rows:
         raise ValueError(
             f"{found} It seems to have been recoded: use the labels of training.{advice}"
         )

@@ -60,16 +60,11 @@ def read_weights(sample_weight: Any, table: Table) -> np.ndarray | None:
     return weights
 
 
-def are_counts(weights: np.ndarray | None) -> bool:
-    """Whole weights count copies of a row. Others are relative, and are scaled to mean 1."""
-    return weights is None or bool((weights == np.rint(weights)).all())
-
-
-def read_groups(groups: Any, table: Table) -> Labels | None:
+def read_groups(groups: Any, table: Table, role: str = "groups") -> Labels | None:
     if groups is None:
         return None
-    column = read_vector(groups, "groups", table)
-    refuse_missing(column, "groups")
+    column = read_vector(groups, role, table)
+    refuse_missing(column, role)
     return column.as_labels()
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nostra.regression.binning import normal_cuts
 from nostra.runtime.parameters import check_choice, check_integer, check_number, random_generator
+from nostra.scaling.binning import normal_cuts
 
 _RELATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "linear": lambda z: z,

@@ -1,62 +1,68 @@
-"""Regression on Dask frames of any size. Install with the extra: `pip install ".[distributed]"`."""
+"""Fitting on Dask frames of any size. Install with the extra: `pip install ".[distributed]"`."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import dask.dataframe as dd
 import pandas as pd
 
+from nostra.data.table import read_table
+from nostra.distributed.decimals import with_decimals_as_numbers
 from nostra.distributed.source import DaskSource
-from nostra.regression.base import SolvedRegressor
+from nostra.fitting.estimator import AdditiveEstimator, RecipeEstimator, require_recipe
+from nostra.model.additive import AdditiveModel
+from nostra.model.unseen import Policy
 from nostra.runtime.threads import threads
 
 __all__ = ["fit", "predict"]
 
-Estimator = TypeVar("Estimator", bound=SolvedRegressor)
+Estimator = TypeVar("Estimator", bound=RecipeEstimator)
 
 
 def fit(estimator: Estimator, dask_frame: Any, target: Any, sample_weight: Any = None) -> Estimator:
     """Fit an estimator in two passes over a Dask frame, and return it.
 
     It runs on the current `dask.distributed.Client` if there is one, and else on Dask's local
-    scheduler. A transformed numeric response takes a third pass, to calibrate predictions.
+    scheduler. A transformed numeric response, or a classifier, takes a third pass for calibration.
 
     Parameters
     ----------
-    estimator : OptimalScalingRegressor, AdditiveComponentsRegressor or their CV versions
-        A CV version needs a whole number for `cv`.
+    estimator : any regressor or classifier of nostra that is not bagged
+        One that has a `cv` needs a whole number for it.
     dask_frame : dask.dataframe.DataFrame
         Every column but the target and the weights is a predictor.
     target : column name
     sample_weight : column name or Dask series, optional
     """
-    if not isinstance(estimator, SolvedRegressor):
-        raise TypeError(
-            "distributed.fit takes OptimalScalingRegressor, AdditiveComponentsRegressor or one of "
-            f"their CV versions; got {type(estimator).__name__}."
-        )
+    recipe = require_recipe(estimator, "distributed.fit").recipe()
     _check_frame(dask_frame)
-    estimator._check_input_options()
-    source = DaskSource(
-        dask_frame, target, sample_weight, estimator.missing, getattr(estimator, "cv", None)
-    )
+    source = DaskSource(dask_frame, {"y": target}, sample_weight, recipe.reading, recipe.cv)
     with threads(estimator.n_jobs):
-        return estimator._fit_source(source)
+        return estimator.fit_source(source)
 
 
-def predict(estimator: Any, dask_frame: Any) -> Any:
+def predict(estimator: AdditiveEstimator, dask_frame: Any) -> Any:
     """A lazy Dask series of a fitted estimator's predictions. Other columns are ignored."""
     _check_frame(dask_frame)
-    header = estimator._fitted.header
-    blank = pd.DataFrame(float("nan"), index=[0], columns=header.names)
-    meta = pd.Series(estimator.predict(blank)[:0], dask_frame._meta.index, name="prediction")
-    if header.named:
-        header.require(list(dask_frame.columns), type(estimator).__name__)
-        dask_frame = dask_frame[header.names]
-    return dask_frame.map_partitions(_predict_partition, estimator, meta.dtype, meta=meta)
+    model, name = estimator.fitted_model, type(estimator).__name__
+    if model.header.named:
+        model.header.require(list(dask_frame.columns), name)
+        dask_frame = with_decimals_as_numbers(dask_frame)[model.header.names]
+    dtype = model.link.predict(model.intercept[None]).dtype
+    meta = pd.Series([], dask_frame._meta.index, dtype, name="prediction")
+    policy = replace(estimator.policy, is_whole_batch=False)
+    task = partial(_predict_partition, model, policy, name, dtype)
+    return dask_frame.map_partitions(task, meta=meta)
 
 
-def _predict_partition(partition: pd.DataFrame, estimator: Any, dtype: Any) -> pd.Series:
-    values = estimator.predict(partition) if len(partition) else []
+def _predict_partition(
+    model: AdditiveModel, policy: Policy, name: str, dtype: Any, partition: pd.DataFrame
+) -> pd.Series:
+    if len(partition) == 0:
+        return pd.Series([], partition.index, dtype, name="prediction")
+    with threads(1):  # Dask runs partitions side by side
+        values = model.predict(read_table(partition, model.header, name), policy)
     return pd.Series(values, partition.index, dtype, name="prediction")
 
 

@@ -1,8 +1,8 @@
 """A Dask frame as a source of rows: one pass for summaries, and one for cross-products."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -13,15 +13,25 @@ import numpy as np
 import pandas as pd
 
 from nostra._core import design as core
-from nostra.data.summary import Summary, summarise
+from nostra.data.summary import Summary
 from nostra.data.table import Header, header_of, read_table
-from nostra.data.vectors import are_counts, read_response, read_weights
-from nostra.distributed.summaries import Extremes, merge_extremes, merge_summaries, thinned
-from nostra.regression.calibration import ScoreSummary, merge_scores, summarise_scores
-from nostra.regression.folds import CrossProducts, add_products, fold_count, fold_of, other_folds
-from nostra.regression.plan import Encoder, Plan, sum_curves
-from nostra.regression.source import Fold, Problem, Source, TableSource, refuse_empty
-from nostra.regression.terms import CoreCurve, RankSplineTerm, SplineTerm
+from nostra.data.vectors import read_weights
+from nostra.design.dataset import Dataset, Reading
+from nostra.design.design import Design
+from nostra.design.encoder import ColumnKey, Encoder
+from nostra.design.folds import Deal
+from nostra.design.rows import (
+    Block,
+    CrossProducts,
+    EncodedRows,
+    Fold,
+    Result,
+    add_products,
+    other_folds,
+)
+from nostra.design.source import Source
+from nostra.distributed.decimals import with_decimals_as_numbers
+from nostra.distributed.summaries import Survey, merge_surveys, survey_of
 from nostra.runtime.threads import threads
 
 # The most that the cross-products of one partition, with those of its folds, may take.
@@ -35,52 +45,52 @@ class _Reader:
     """Reads a partition as the estimators read a table."""
 
     header: Header
-    target: Hashable
+    roles: dict[str, Hashable]  # the name of the column in each
     weights: Hashable | None
-    missing: str
-    weight_factor: float = 1.0  # brings weights that are not counts to mean 1
+    reading: Reading
+    weight_factor: float = 1.0  # brings sampling weights to mean 1
 
-    def __call__(self, partition: pd.DataFrame) -> TableSource | None:
+    def __call__(self, partition: pd.DataFrame) -> Dataset | None:
         if len(partition) == 0:
             return None
         table = read_table(partition, self.header)
-        columns = [*table.columns, read_response(partition[self.target], table)]
+        roles = {role: partition[name] for role, name in self.roles.items()}
         weights = None if self.weights is None else read_weights(partition[self.weights], table)
         weights = None if weights is None else self.weight_factor * weights
-        source = TableSource.of(self.header, columns, weights, None, self.missing)
-        return source if source.n_rows else None
+        dataset = Dataset.of(table, roles, self.reading, weights)
+        return dataset if dataset.n_rows else None
 
 
-class _Survey(NamedTuple):
-    """What the first pass learns of some consecutive partitions."""
+class DaskSource(Source["DaskRows"]):
+    """Every column that has no role, and holds no weights, is a predictor."""
 
-    sizes: list[int]
-    summaries: list[Summary]  # none if there are no rows
-    extremes: list[Extremes]
-    has_counts: bool
-
-
-class DaskSource(Source):
-    def __init__(self, frame: Any, target: Any, weights: Any, missing: str, cv: Any) -> None:
+    def __init__(
+        self, frame: Any, roles: Mapping[str, Any], weights: Any, reading: Reading, cv: Any = None
+    ) -> None:
         if cv is not None and not isinstance(cv, Integral):
             raise ValueError(f"On Dask, cv must be a number of folds; got {cv!r}.")
         if isinstance(weights, dd.Series):
             frame, weights = _with_weights(frame, weights)
         columns = header_of(frame._meta)
-        _check_name("target", target, columns)
+        for role, name in roles.items():
+            _check_name("target" if role == "y" else role, name, columns)
         if weights is not None:
             _check_name("sample_weight", weights, columns)
-        predictors = [name for name in columns.names if name not in (target, weights)]
-        self.header = Header(predictors, named=True)
+        predictors = [name for name in columns.names if name not in (*roles.values(), weights)]
+        self.header, self.reading = Header(predictors, named=True), reading
         if not self.header.names:
             raise ValueError("The frame has no column left to predict from.")
-        self._partitions = frame.to_delayed()
-        self._read = _Reader(self.header, target, weights, missing)
+        self._partitions = with_decimals_as_numbers(frame).to_delayed()
+        self._read = _Reader(self.header, dict(roles), weights, reading)
         self._has_folds = cv is not None
 
     def reduce(
-        self, task: Callable[..., Any], merge: Callable[[list[Any]], Any], fan_in: int, *each: Any
-    ) -> Any:
+        self,
+        task: Callable[..., Result],
+        merge: Callable[[list[Result]], Result],
+        fan_in: int,
+        *each: Any,
+    ) -> Result:
         """Merge task(partition's rows, its item of `each`) in a fixed tree, so that sums repeat."""
         # Wrapped, so that Dask does not search the plan for tasks once per partition.
         work = dask.delayed(partial(_on_partition, self._read, task), pure=False, traverse=False)
@@ -93,27 +103,33 @@ class DaskSource(Source):
             ]
         return level[0].compute()
 
-    def _summarise(self, probabilities: list[Any]) -> list[Summary]:
+    def _summarise(
+        self, wanted: Mapping[ColumnKey, Sequence[float] | None]
+    ) -> dict[ColumnKey, Summary]:
         # Exact quantiles of the whole need every value of each part. Lines need none.
-        exactness = [None if wanted is None or len(wanted) else () for wanted in probabilities]
-        task = partial(_survey, exactness, self._has_folds)
-        self.survey: _Survey = self.reduce(task, _merge_surveys, 8)
-        n_rows, summaries = sum(self.survey.sizes), self.survey.summaries
-        refuse_empty(n_rows, self._read.missing)
-        if self.survey.has_counts:
+        exactness = {key: None if own is None or len(own) else () for key, own in wanted.items()}
+        self.survey: Survey = self.reduce(
+            partial(survey_of, exactness, self._has_folds), merge_surveys, 8
+        )
+        summaries, n_units = self.survey.summaries, sum(self.survey.sizes)
+        self.reading.refuse_empty(n_units)
+        own = (summaries[j] for j in range(len(self.header.names)))
+        self.header = replace(self.header, kinds=[summary.column_kind for summary in own])
+        if self._read.weights is None or self.reading.counts_copies:
             return summaries
-        factor = n_rows / summaries[-1].present
+        factor = n_units / (summaries[0].present + summaries[0].missing)
         self._read = replace(self._read, weight_factor=factor)
-        return [
-            replace(s, weights=s.weights * factor, missing=s.missing * factor) for s in summaries
-        ]
+        return {
+            key: replace(own, weights=own.weights * factor, missing=own.missing * factor)
+            for key, own in summaries.items()
+        }
 
-    def _numbers(self, column: int) -> np.ndarray | None:
-        values = self.survey.summaries[column].values
+    def _numbers(self, key: ColumnKey) -> np.ndarray | None:
+        values = self.survey.summaries[key].values
         return values if len(values) == sum(self.survey.sizes) else None
 
-    def _problem(self, plan: Plan) -> "DaskProblem":
-        return DaskProblem(self, plan)
+    def _encoded(self, design: Design) -> "DaskRows":
+        return DaskRows(self, design)
 
 
 def _with_weights(frame: Any, weights: Any) -> tuple[Any, Hashable]:
@@ -129,70 +145,91 @@ def _check_name(parameter: str, name: Any, columns: Header) -> None:
         raise ValueError(f"{parameter} must name a column; got {name!r}.{hint}")
 
 
+class _Cell(NamedTuple):
+    """Cross-products to sum: over all rows, or over those inside or outside a fold."""
+
+    fold: int | None = None
+    inside: bool = True
+    spanned: list[np.ndarray] | None = None  # per term, values whose range its spline is to span
+
+    def layout(self, whole: core.Layout) -> core.Layout:
+        return whole if self.spanned is None else whole.restricted(self.spanned)
+
+
 @dataclass(frozen=True, eq=False)
-class DaskProblem(Problem):
+class DaskRows(EncodedRows):
     source: DaskSource
-    plan: Plan
+    design: Design
+
+    @property
+    def is_weighted(self) -> bool:
+        least, most = self.source.survey.weight_range
+        return least < most or (self.source.reading.counts_copies and most != 1)
 
     def sample(self, *, exact: bool) -> core.Sample:
-        encoder = self.plan.encoder
-        return encoder.layout().sample(*self._products([_Cell(encoder)], 1, 0)[0])
+        return self.design.encoder.layout().sample(*self._products([_Cell()], None)[0])
 
-    def folds(self, cv: Any, seed: int, *, own_ranges: bool) -> tuple[core.Sample, list[Fold]]:
-        encoder = self.plan.encoder
-        n_folds = fold_count(cv, sum(self.source.survey.sizes))
-        if not (own_ranges and any(isinstance(term, SplineTerm) for term in encoder.terms)):
-            cells = [_Cell(encoder, k) for k in range(n_folds)]
-            return other_folds(encoder.layout(), self._products(cells, n_folds, seed))
-
-        def pair(own: Encoder, *products: CrossProducts) -> Any:
-            return tuple(own.layout().sample(*side) for side in products)
-
-        encoders = [self._without_fold(k, n_folds, seed) for k in range(n_folds)]
-        cells = [
-            _Cell(own, k, inside) for k, own in enumerate(encoders) for inside in (False, True)
+    def folds(
+        self, cv: Any, seed: int, *, own_ranges: bool, exact: bool = False
+    ) -> tuple[core.Sample, list[Fold]]:
+        layout, deal = (
+            self.design.encoder.layout(),
+            Deal.of(cv, seed, sum(self.source.survey.sizes)),
+        )
+        weights = [partial(_held_out_weights, deal, k) for k in range(deal.n_folds)]
+        if not (own_ranges and self.design.follows_range):
+            return other_folds(
+                layout, self._products(list(map(_Cell, range(deal.n_folds))), deal), weights
+            )
+        spans = [self._extremes_outside(deal, k) for k in range(deal.n_folds)]
+        cells = [_Cell(k, inside, own) for k, own in enumerate(spans) for inside in (False, True)]
+        whole, *sums = self._products([_Cell(), *cells], deal)
+        sides = [
+            partial(cell.layout(layout).sample, *own) for cell, own in zip(cells, sums, strict=True)
         ]
-        whole, *sides = self._products([_Cell(encoder), *cells], n_folds, seed)
-        folds: list[Fold] = [
-            partial(pair, own, *sides[2 * k : 2 * k + 2]) for k, own in enumerate(encoders)
-        ]
-        return encoder.layout().sample(*whole), folds
+        return layout.sample(*whole), list(map(Fold, sides[::2], sides[1::2], weights))
 
-    def score_summary(self, curves: list[CoreCurve]) -> ScoreSummary:
-        task = partial(_scores, self.plan.encoder, curves, self.plan.n_samples)
-        return self.source.reduce(task, merge_scores, 8)
+    def reduce(
+        self,
+        task: Callable[[Block], Result],
+        merge: Callable[[list[Result]], Result],
+        fan_in: int = 8,
+    ) -> Result:
+        firsts = [0, *accumulate(self.source.survey.sizes[:-1])]
+        on_block = partial(_on_block, self.design.encoder, task)
+        return self.source.reduce(on_block, partial(_merge_filled, merge), fan_in, firsts)[0]
 
-    def _products(self, cells: list["_Cell"], n_folds: int, seed: int) -> list[CrossProducts]:
-        sizes = np.diff(self.plan.encoder.layout().offsets)
+    def curves(self, sample: core.Sample, terms: Sequence[int], c: np.ndarray) -> core.Curves:
+        return core.Curves(sample, terms, c, self._distinct_values, None)
+
+    @cached_property
+    def _distinct_values(self) -> list[np.ndarray]:
+        """Per term, the values of training, as far as the summaries keep them."""
+        columns = {key: summary.as_column() for key, summary in self.design.summaries.items()}
+        return [self.design.encoder.grid_array(term, columns) for term in self.design.terms]
+
+    def _extremes_outside(self, deal: Deal, fold: int) -> list[np.ndarray]:
+        """Per term, values that span the range of the rows outside the fold."""
+        extremes, spans = self.source.survey.extremes, list(self._distinct_values)
+        for k, term in enumerate(self.design.terms):
+            if term.basis.follows_range and len(
+                own := extremes[term.columns[0]].outside(deal, fold)
+            ):
+                spans[k] = own
+        return spans
+
+    def _products(self, cells: list[_Cell], deal: Deal | None) -> list[CrossProducts]:
+        sizes = np.diff(self.design.encoder.layout().offsets)
         n_bytes = 8.0 * len(cells) * (sizes.sum() + 1.0) ** 2
         if n_bytes > MOST_PRODUCT_BYTES:
-            name = self.plan.summaries[self.plan.terms[sizes.argmax()].column].name
+            name = self.design.summaries[self.design.terms[sizes.argmax()].columns[0]].name
             raise ValueError(
                 f"This model has {sizes.sum():,} coefficients, so the cross-products of each "
                 f"partition would take {n_bytes / 1e9:,.1f} GB of memory. Bin the finest columns, "
                 f"with Ordinal(bins=...) or by grouping categories: {name!r} has {sizes.max():,}."
             )
-        first_rows = [0, *accumulate(self.source.survey.sizes[:-1])]
-        task = partial(_products, cells, n_folds, seed)
-        return self.source.reduce(task, _add_cells, 8 if n_bytes < 2**23 else 2, first_rows)
-
-    def _without_fold(self, fold: int, n_folds: int, seed: int) -> Encoder:
-        """The encoder whose splines span only the rows outside the fold."""
-        terms = list(self.plan.terms)
-        for k, term in enumerate(terms):
-            if isinstance(term, SplineTerm) and not isinstance(term, RankSplineTerm):
-                values, rows = self.source.survey.extremes[term.column]
-                if len(seen := values[fold_of(rows, n_folds, seed) != fold]):
-                    terms[k] = replace(term, low=float(seen.min()), high=float(seen.max()))
-        return replace(self.plan.encoder, terms=terms)
-
-
-class _Cell(NamedTuple):
-    """Cross-products to sum: over all rows, or those inside or outside a fold."""
-
-    encoder: Encoder
-    fold: int | None = None
-    inside: bool = True
+        task = partial(_products, self.design.encoder, cells, deal)
+        return self.reduce(task, _add_cells, 8 if n_bytes < 2**23 else 2)
 
 
 def _call(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -206,54 +243,38 @@ def _on_partition(
         return task(read(partition), *rest)
 
 
-def _survey(probabilities: list[Any], with_extremes: bool, rows: TableSource | None) -> _Survey:
-    if rows is None:
-        return _Survey([0], [], [], True)
-    summaries = [thinned(s) for s in summarise(rows.columns, probabilities, rows.weights)]
-    extremes = [Extremes.of(column) for column in rows.columns] if with_extremes else []
-    return _Survey([rows.n_rows], summaries, extremes, are_counts(rows.weights))
+def _on_block(
+    encoder: Encoder, task: Callable[[Block], Result], dataset: Dataset | None, first: int
+) -> list[Result]:
+    """The task's result in a list, which stays empty for a partition without rows."""
+    return [] if dataset is None else [task(replace(Block.of(dataset, encoder), first=first))]
 
 
-def _merge_surveys(parts: Sequence[_Survey]) -> _Survey:
-    filled = [part for part in parts if part.summaries]
-    first_rows = [0, *accumulate(sum(part.sizes) for part in filled[:-1])]
-    return _Survey(
-        [size for part in parts for size in part.sizes],
-        [merge_summaries(column) for column in zip(*(p.summaries for p in filled), strict=True)],
-        [
-            merge_extremes(column, first_rows)
-            for column in zip(*(p.extremes for p in filled), strict=True)
-        ],
-        all(part.has_counts for part in parts),
-    )
+def _merge_filled(
+    merge: Callable[[list[Result]], Result], parts: list[list[Result]]
+) -> list[Result]:
+    results = [result for part in parts for result in part]
+    return [merge(results)] if results else []
+
+
+def _held_out_weights(deal: Deal, fold: int, block: Block) -> np.ndarray:
+    return deal.held_out(block.dataset, block.first)(fold)
 
 
 def _products(
-    cells: list[_Cell], n_folds: int, seed: int, rows: TableSource | None, first_row: int
+    encoder: Encoder, cells: list[_Cell], deal: Deal | None, block: Block
 ) -> list[CrossProducts]:
-    if rows is None:
-        return []
-    arrays = cells[0].encoder.arrays(rows.columns)
-    folds = fold_of(first_row + np.arange(rows.n_rows), n_folds, seed) if n_folds > 1 else None
+    held_out = None if deal is None else deal.held_out(block.dataset, block.first)
     products = []
-    for encoder, fold, inside in cells:
-        weights = rows.weights
-        if fold is not None:
-            weights = np.where((folds == fold) == inside, 1.0 if weights is None else weights, 0.0)
-        products.append(
-            core.Design(encoder.layout(), arrays, [len(arrays) - 1]).cross_products(weights)
-        )
+    for cell in cells:
+        weights = block.weights
+        if held_out is not None and cell.fold is not None:
+            inside = held_out(cell.fold)
+            weights = inside if cell.inside else (1.0 if weights is None else weights) - inside
+        own = Block.of(block.dataset, encoder, block.arrays, cell.layout(block.layout))
+        products.append(own.encoded.cross_products(weights))
     return products
 
 
-def _add_cells(parts: Sequence[list[CrossProducts]]) -> list[CrossProducts]:
-    return [add_products(cell) for cell in zip(*filter(None, parts), strict=True)]
-
-
-def _scores(
-    encoder: Encoder, curves: list[CoreCurve], n_samples: float, rows: TableSource | None
-) -> ScoreSummary:
-    if rows is None:
-        return ScoreSummary(*np.empty((4, 0)))
-    scores = sum_curves(curves, encoder.arrays(rows.columns))
-    return summarise_scores(scores, rows.columns[-1].as_numbers().values, rows.weights, n_samples)
+def _add_cells(parts: list[list[CrossProducts]]) -> list[CrossProducts]:
+    return [add_products(cell) for cell in zip(*parts, strict=True)]

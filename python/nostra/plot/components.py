@@ -11,14 +11,14 @@ from matplotlib.lines import Line2D
 
 from nostra.data.table import Table
 from nostra.data.vectors import read_response
+from nostra.model.transformation import Transformation
 from nostra.plot import style
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
 from nostra.plot.labels import place_labels
 from nostra.plot.names import text, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
-from nostra.regression.base import ComponentsMixin
-from nostra.regression.model import apply
+from nostra.regression.interfaces import ComponentsRegressor
 from nostra.runtime.parameters import check_choice, check_integer
 
 _MOST_MEANS = 20
@@ -161,12 +161,12 @@ def _few(sets: Groups) -> Groups:
 
 
 def _two_components(model: Any, X: Any, against: str, figure: str) -> tuple[Table, np.ndarray, str]:
-    require(model, ComponentsMixin, figure, "an AdditiveComponentsRegressor or its CV version")
+    require(model, ComponentsRegressor, figure, "an AdditiveComponentsRegressor or its CV version")
     check_choice("against", against, ["rest", "second"])
     count = len(model.components_)
     if count < 2:
         raise ValueError("This figure needs two or more components, as in 'ord(1), nom(4)'.")
-    table, end = model._read(X), count if against == "rest" else 2
+    table, end = model.read_new(X), count if against == "rest" else 2
     scores = model.predict_components(table)
     name = "Component 2" if end == 2 else f"Components 2 to {end}"
     return table, np.column_stack([scores[:, 0], scores[:, 1:end].sum(axis=1)]), name
@@ -180,11 +180,13 @@ def _arrows(
     def correlations(values: np.ndarray) -> np.ndarray:
         return (values / np.maximum(values.std(axis=0), 1e-12)).T @ points / len(points)
 
-    fitted, names = model._fitted, texts(table.names, 18)
+    fitted, names = model.fitted_model, texts(table.names, 18)
     # The first component's arrows, then each predictor's in the later ones.
     candidates: list[list[tuple[str, np.ndarray, int]]] = [[] for _ in range(1 + len(table.names))]
-    for m, component in enumerate(fitted.components[: None if against == "rest" else 2]):
-        found = correlations(apply(component.transformations, table, "ignore"))
+    for m, component in enumerate(model.components_[: None if against == "rest" else 2]):
+        found = correlations(
+            np.column_stack(list(map(Transformation.on, component.transformations, table.columns)))
+        )
         for j in np.flatnonzero(component.coef_):
             name = names[j] + f" ({m + 1})" * (m > 0)
             candidates[1 + j if m else 0].append((name, found[j], int(m > 0)))
@@ -194,6 +196,6 @@ def _arrows(
     later = sorted(by_column, key=lambda arrow: -abs(arrow[1][1]))[: count // 3]
     if y is None:
         return first + later
-    response = fitted.response.transformation
+    response = fitted.response[0]
     outcome = correlations(response.on(read_response(y, table))[:, None])[0]
     return [(text(response.name), outcome, 2), *first, *later]

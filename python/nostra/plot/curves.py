@@ -12,13 +12,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nostra.data.columns import Numbers
+from nostra.fitting.estimator import AdditiveEstimator
+from nostra.model.additive import AdditiveModel
+from nostra.model.transformation import Transformation
 from nostra.plot import style
 from nostra.plot.inputs import require
 from nostra.plot.names import numbers, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
-from nostra.regression.base import TableEstimator
-from nostra.regression.levels import Nominal
-from nostra.regression.transformation import Transformation
 
 _MOST_PANELS = 64
 _MOST_TICKS = 24
@@ -36,6 +36,9 @@ def transformations(
 ) -> Figure:
     """Draw each predictor's transformation, with its counts or quantiles along the bottom.
 
+    Missing values and special codes stand apart, on the right. A nominal predictor with several
+    dimensions has a mark for each.
+
     Parameters
     ----------
     columns : names or positions, optional
@@ -49,39 +52,41 @@ def transformations(
     ax : array of axes, optional
         One for each panel.
     """
-    require(model, TableEstimator, "transformations", "a whole fitted regressor or classifier")
+    require(model, AdditiveEstimator, "transformations", "a whole fitted regressor or classifier")
     if bands is not None:
         bands = getattr(bands, "bands", bands)
         require(bands, Mapping, "transformations", "bands from bootstrap, or a bagged bands_")
-    fitted = model._fitted
-    parts = getattr(fitted, "components", [])
+    fitted = model.fitted_model
+    parts = fitted.diagnostics.components
     if components is None:
         components = hasattr(model, "components") and 2 <= len(parts) <= 4 and bands is None
     if components and (bands is not None or not parts):
         raise ValueError("components=True needs a model with components, and no bands.")
-    layers = (
-        [(p.coef_, p.transformations) for p in parts]
-        if components
-        else [(fitted.weights, fitted.transformations)]
-    )
-    if weighted and fitted.weights.ndim > 1:
-        raise ValueError("A classifier has a weight per dimension, so it cannot be drawn weighted.")
+    if weighted and fitted.n_outputs > 1:
+        raise ValueError("This model has a weight per dimension, so it cannot be drawn weighted.")
     positions = _chosen(fitted, columns)
     per_row = len(positions) if len(positions) <= 3 else int(np.ceil(np.sqrt(len(positions))))
-    scales = [_Scale(fitted.transformations[j]) for j in positions]
+    scales = [_Scale(fitted.terms[j].transformations[0]) for j in positions]
     width = max(2.7, *(0.8 + 0.15 * len(scale.ticks()[0]) for scale in scales))
     axes = style.several_axes(ax, len(positions), per_row, (width, 2.3))
-    titles = texts(fitted.header.names, 22)
+    titles, n_layers = texts(fitted.term_header.names, 22), 1
     for j, scale, panel in zip(positions, scales, axes, strict=True):
-        for m, (weights, own) in enumerate(layers):
-            factor = weights[j] * fitted.response.unit if weighted else 1.0
-            scale.draw(panel, own[j].scaled(factor), m)
-        if bands is not None:
-            scale.draw_band(panel, bands[fitted.header.names[j]], factor)
+        term = fitted.terms[j]
+        layers = list(zip(term.weights, term.transformations, strict=False))
+        if components:
+            layers = [(part.coef_[j], part.transformations[j]) for part in parts]
+        n_layers = max(n_layers, len(layers))
+        for m, (weight, own) in enumerate(layers):
+            factor = weight * fitted.unit[0] if weighted else 1.0
+            scale.draw(panel, own.scaled(factor), m)
+            if bands is not None:
+                band = bands[term.name]
+                scale.draw_band(
+                    panel, band.loc[f"dimension_{m + 1}"] if len(layers) > 1 else band, factor, m
+                )
         scale.finish(panel)
-        shows_weight = not components and fitted.weights.ndim == 1
-        weight = f"  ({fitted.weights[j]:.2f})" if shows_weight else ""
-        panel.set_title(titles[j] + weight, fontsize=9)
+        shows_weight = not components and fitted.n_outputs == 1
+        panel.set_title(titles[j] + f"  ({term.weights[0]:.2f})" * shows_weight, fontsize=9)
     if weighted:
         limits = np.array([panel.get_ylim() for panel in axes])
         for panel in axes:
@@ -89,24 +94,24 @@ def transformations(
 
     figure = style.figure_of(axes[0])
     label = "Contribution" if weighted else "Transformed value"
-    handles = [Line2D([], [], **_layer_style(m)) for m in range(len(layers))]
-    names = [f"component {m + 1}" for m in range(len(layers))]
+    handles = [Line2D([], [], **_layer_style(m)) for m in range(n_layers)]
+    names = [f"{'component' if components else 'dimension'} {m + 1}" for m in range(n_layers)]
     if ax is None:
         figure.supylabel(label, fontsize=10)
-        if components:
+        if components or n_layers > 1:
             figure.legend(
                 handles, names, loc="outside upper center", ncols=4, frameon=False, fontsize=SMALL
             )
     else:  # the rest of the figure is the caller's
         axes[0].set_ylabel(label)
-        if components:
+        if components or n_layers > 1:
             style.legend(axes[-1], handles, names)
     return figure
 
 
-def _chosen(fitted: Any, columns: Any) -> list[int]:
+def _chosen(fitted: AdditiveModel, columns: Any) -> list[int]:
     if columns is None:
-        sizes = np.abs(fitted.weights).reshape(len(fitted.weights), -1).max(axis=1)
+        sizes = np.abs(fitted.sizes)
         if not sizes.any():
             raise ValueError("Every weight is zero. Lower alpha, or name the columns to draw.")
         largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_PANELS)]
@@ -114,7 +119,7 @@ def _chosen(fitted: Any, columns: Any) -> list[int]:
     keys = list(columns) if pd.api.types.is_list_like(columns) else [columns]
     if not keys:
         raise ValueError("columns is empty. Name at least one, or leave it out.")
-    return [fitted.header.position(key, "columns") for key in keys]
+    return [fitted.term_header.position(key, "columns") for key in keys]
 
 
 def _layer_style(m: int) -> dict[str, Any]:
@@ -122,11 +127,11 @@ def _layer_style(m: int) -> dict[str, Any]:
 
 
 class _Scale:
-    """The horizontal axis of one panel: categories or values, with missing values set apart."""
+    """The horizontal axis of one panel: categories or values, then those set apart."""
 
     def __init__(self, whole: Transformation) -> None:
         self.marginal, self.grid = whole.marginal, whole.grid()
-        self.is_nominal = isinstance(whole.level, Nominal) and whole.is_categorical
+        self.is_nominal = bool(whole.level and not whole.level.needs_order and whole.is_categorical)
         self.has_labels = isinstance(self.marginal.points, list) or self.is_nominal
         if self.has_labels:
             self.x = np.arange(float(len(self.grid)))
@@ -137,9 +142,11 @@ class _Scale:
         ends = np.sort(self.x).tolist() or [0.0]
         self.low, self.high = float(ends[0]), float(ends[-1])
         self.span = (self.high - self.low) or 1.0
-        self.apart = self.high + self.span * max(
-            0.24, 1 / max(len(self.x) - 1, 1) * self.has_labels
+        step = self.span * max(0.24, 1 / max(len(self.x) - 1, 1) * self.has_labels)
+        self.apart_names = texts(self.marginal.special, 18) + ["missing"] * (
+            self.marginal.missing > 0
         )
+        self.apart = self.high + step * np.arange(1, len(self.apart_names) + 1)
 
     def draw(self, ax: Axes, transformation: Transformation, m: int) -> None:
         look = _layer_style(m)
@@ -154,26 +161,32 @@ class _Scale:
             x = np.concatenate(
                 [np.linspace(self.low, self.high, 200), knots, np.nextafter(knots, -np.inf)]
             )
-            x = np.sort(x[(x >= self.low) & (x <= self.high)])
+            x = np.sort(
+                x[(x >= self.low) & (x <= self.high) & ~np.isin(x, list(self.marginal.special))]
+            )
             ax.plot(x, transformation.on(Numbers("", x)), **look)
-        if self.marginal.missing > 0:
+        if len(self.apart):
+            values = transformation.on(transformation.full_grid())[len(self.grid) :][
+                : len(self.apart)
+            ]
             ax.plot(
-                [self.apart],
-                [transformation.missing],
+                self.apart,
+                values,
                 color=look["color"],
                 marker=dots["marker"],
+                ls="",
                 ms=4,
                 mfc="white",
             )
 
-    def draw_band(self, ax: Axes, band: pd.DataFrame, factor: float) -> None:
+    def draw_band(self, ax: Axes, band: pd.DataFrame, factor: float, m: int) -> None:
         lower, upper = band["lower"].to_numpy() * factor, band["upper"].to_numpy() * factor
-        look, n = {"color": style.colour(0), "alpha": 0.25, "zorder": 1}, len(self.x)
+        look, n = {"color": style.colour(m), "alpha": 0.25, "zorder": 1}, len(self.x)
         if self.marginal.counts is None:
             ax.fill_between(self.x, lower[:n], upper[:n], lw=0, **look)
         else:
             ax.vlines(self.x, lower[:n], upper[:n], lw=5, **look)
-        ax.vlines([self.apart] * len(lower[n:]), lower[n:], upper[n:], lw=5, **look)
+        ax.vlines(self.apart, lower[n:], upper[n:], lw=5, **look)
 
     def finish(self, ax: Axes) -> None:
         """Add the distribution under the curves, and the ticks."""
@@ -185,10 +198,11 @@ class _Scale:
         if counts is None:
             ax.vlines(self.marginal.points, 0, 0.04, color=GREY, lw=0.6, **strip)
         else:
-            heights = np.append(counts, self.marginal.missing)
+            heights = np.append(counts, [*self.marginal.special.values(), self.marginal.missing])
+            heights = heights[: len(counts) + len(self.apart)]
             width = float(np.clip(70 / len(heights), 0.6, 7))
             ax.vlines(
-                [*self.x, self.apart],
+                [*self.x, *self.apart],
                 0,
                 0.14 * heights / heights.max(),
                 color=LIGHT_GREY,
@@ -200,9 +214,9 @@ class _Scale:
         if self.has_labels and len(ticks) < len(self.x):
             ax.set_xlabel(f"{len(ticks)} of {len(self.x)} categories named", fontsize=SMALL)
         right = self.high
-        if self.marginal.missing > 0:
-            ticks, names, right = [*ticks, self.apart], [*names, "missing"], self.apart
-            ax.axvline((self.high + self.apart) / 2, color=GREY, lw=0.6, ls=":")
+        if len(self.apart):
+            ticks, names, right = [*ticks, *self.apart], [*names, *self.apart_names], self.apart[-1]
+            ax.axvline((self.high + self.apart[0]) / 2, color=GREY, lw=0.6, ls=":")
         margin = self.span * (
             0.5 / max(len(self.x) - 1, 1) if self.has_labels and len(self.x) < 9 else 0.06
         )

@@ -13,7 +13,7 @@ from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
 from nostra.plot.names import text, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
-from nostra.regression.base import AdditiveRegressor
+from nostra.regression.interfaces import Regressor
 from nostra.regression.penalised import OptimalScalingRegressorCV, PenaltyPath
 
 
@@ -22,13 +22,10 @@ def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None
 
     A transformed response is drawn on its transformed scale, where the model is additive.
     """
-    require(model, AdditiveRegressor, "residuals", "a fitted regressor of nostra")
-    fitted, table = model._fitted, model._read(X)
-    response = fitted.response
-    predicted = response.intercept + response.unit * fitted.scores(table, model._unknown)
-    actual = response.intercept + response.unit * response.transformation.on(
-        read_response(y, table)
-    )
+    require(model, Regressor, "residuals", "a fitted regressor of nostra")
+    fitted, table = model.fitted_model, model.read_new(X)
+    response, predicted = fitted.response[0], fitted.scores(table, model.policy)[:, 0]
+    actual = fitted.intercept + fitted.unit * response.on(read_response(y, table))
     points = np.column_stack([predicted, actual - predicted])
     colours = Groups.read(groups, table)
     ax = style.one_axes(ax)
@@ -37,8 +34,7 @@ def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None
     slices = np.array_split(points[np.argsort(predicted)], np.clip(len(points) // 25, 1, 20))
     ax.plot(*np.array([part.mean(axis=0) for part in slices]).T, color="black", lw=1.2)
     ax.axhline(0, color=GREY, lw=0.6, zorder=0)
-    is_transformed = response.has_labels or response.calibration is not None
-    name = text(response.transformation.name) + " (transformed)" * is_transformed
+    name = text(response.name) + " (transformed)" * fitted.link.transforms_response
     ax.set(xlabel=f"Predicted {name}", ylabel="Residual")
     return ax
 
@@ -89,13 +85,13 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
 
 
 def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw the result of `compare`: each model's mean RMSE, with its spread over the splits."""
+    """Draw the result of `compare`: each model's mean error, with its spread over the splits."""
     require(table, pd.DataFrame, "comparison", "the table that compare returns")
     ax = style.one_axes(ax, 7.0, 1.2 + 0.4 * len(table))
-    rows = np.arange(len(table))
+    rows, loss = np.arange(len(table)), table.columns[0].removeprefix("train_")
     bars = [
         ax.errorbar(
-            table[f"{side}_rmse"],
+            table[f"{side}_{loss}"],
             rows + 0.24 * k - 0.12,
             xerr=table[f"{side}_sd"],
             color=style.colour(k),
@@ -106,7 +102,8 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         for k, side in enumerate(["test", "train"])
     ]
     ax.set_yticks(rows, texts(table.index, 36), fontsize=SMALL + 1)
-    ax.set(xlabel="RMSE (mean ± standard deviation)", ylim=(len(table) - 0.5, -0.5))
+    name = "RMSE" if loss == "rmse" else loss.replace("_", " ").capitalize()
+    ax.set(xlabel=f"{name} (mean ± standard deviation)", ylim=(len(table) - 0.5, -0.5))
     style.legend(ax, bars, ["test", "training"])
     return ax
 

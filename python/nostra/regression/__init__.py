@@ -1,1 +1,19 @@
-"""Regression with optimal scaling, and additive prediction components."""
+"""The supervised estimators. Each states its parameters, and turns them into a recipe."""
+
+from nostra.regression.bagging import BaggedScalingRegressor
+from nostra.regression.boosting import AdditiveComponentsRegressorCV
+from nostra.regression.classifier import OptimalScalingClassifier
+from nostra.regression.components import AdditiveComponentsRegressor
+from nostra.regression.penalised import OptimalScalingRegressorCV, penalty_path
+from nostra.regression.regressor import OptimalScalingRegressor
+
+# Every estimator is listed here, which exports it and lets model files hold it.
+__all__ = [
+    "AdditiveComponentsRegressor",
+    "AdditiveComponentsRegressorCV",
+    "BaggedScalingRegressor",
+    "OptimalScalingClassifier",
+    "OptimalScalingRegressor",
+    "OptimalScalingRegressorCV",
+    "penalty_path",
+]

@@ -1,74 +1,71 @@
 """Discriminant analysis by optimal scoring (section 4 of the paper)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.base import TransformerMixin
 
-from nostra._core import solve
-from nostra.data.categories import Categories
-from nostra.data.columns import Numbers
-from nostra.data.table import Header
-from nostra.data.vectors import read_response, read_weights, refuse_missing
-from nostra.regression.base import TableEstimator
-from nostra.regression.levels import Nominal, Ordinal, as_level
-from nostra.regression.model import apply, label_array
-from nostra.regression.notation import Stage
-from nostra.regression.regressor import check_solver
-from nostra.regression.rules import response_rule, rules_for
-from nostra.regression.scoring import ClassScorer, Scoring
-from nostra.regression.solution import (
-    marginals_of,
-    transformations_of,
-    warn_if_saturated,
-    warn_unconverged,
-)
-from nostra.regression.source import TableProblem
-from nostra.regression.terms import StepTerm
-from nostra.regression.transformation import Transformation
-from nostra.runtime.memory import check_memory
-from nostra.runtime.parameters import check_integer
-from nostra.runtime.threads import threads
+from nostra.data.columns import Labels
+from nostra.design.rows import EncodedRows
+from nostra.fitting.estimator import RecipeEstimator
+from nostra.fitting.recipe import Recipe
+from nostra.objectives.class_checks import warn_of_opposed_directions, warn_of_unsuited_order
+from nostra.objectives.discriminant import OptimalScoring
+from nostra.objectives.probabilities import calibration_curves
+from nostra.objectives.schedule import Schedule
+from nostra.objectives.solution import Solution
+from nostra.regression.interfaces import Classifier
+from nostra.runtime.parameters import draw_seed
 
-MAX_CLASSES = 1000
+# A fold's scores are only tallied, which takes fewer digits than a model.
+_FOLD_TOLERANCE = 1e-2
 
 
-@dataclass(frozen=True, eq=False)
-class DiscriminantModel:
-    """scores = transformed predictors @ weights, with unit variance within the classes."""
+@dataclass(frozen=True, kw_only=True)
+class _CalibratedScoring(Recipe):
+    objective: OptimalScoring
 
-    header: Header
-    transformations: list[Transformation]
-    weights: np.ndarray  # predictors by dimensions
-    classes: list[Any]
-    priors: np.ndarray
-    means: np.ndarray  # classes by dimensions
-    class_scores: np.ndarray  # classes by dimensions
-    r2: np.ndarray
+    def solve_to_keep(self, rows: EncodedRows) -> Solution:
+        sample, folds = rows.folds(self.cv, self.seed, own_ranges=False, exact=True)
+        variables = rows.design.variables
+        solution = self.objective.fit(rows, sample, variables, self.schedule)
+        warn_of_opposed_directions(solution)
+        warn_of_unsuited_order(solution)
+        loose = replace(self.schedule, search="local", tol=max(self.schedule.tol, _FOLD_TOLERANCE))
+        curves = calibration_curves(
+            rows, folds, lambda own: self.objective.fit(rows, own, variables, loose)
+        )
+        return replace(solution, calibration=curves)
 
 
-class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator):
+class OptimalScalingClassifier(TransformerMixin, Classifier, RecipeEstimator):
     """Discriminant analysis in which each predictor gets its best transformation.
 
-    A predictor has one transformation, and a weight in each dimension. With numeric levels and all
-    dimensions, this is linear discriminant analysis.
+    An ordered predictor has one transformation, and a weight in each dimension. A nominal one has a
+    quantification in each. With numeric levels the scores are those of linear discriminant
+    analysis. Probabilities are calibrated on scores that were predicted out of fold.
 
     Parameters
     ----------
+    levels : "auto", level or dict
+        As for `OptimalScalingRegressor`. With two classes, "increasing" means towards
+        `classes_[1]`. With an ordinal response it means towards the higher classes. Other classes
+        have no direction.
     response : {"nominal", "ordinal"} or Ordinal(order=...)
         Nominal classes get up to one score fewer than there are classes. Ordinal ones get a single
         score, monotone in their order.
     n_components : int, optional
-        The number of dimensions; by default all. A fixed direction of a predictor is relative to
-        the score, and so binds only with two classes or ordinal ones.
-    levels, missing, handle_unknown, tol, max_iter, n_jobs
+        The number of dimensions; by default all.
+    cv : int, splitter or pairs of positions
+        The folds of the calibration. They do not affect the scores.
+    random_state : int, RandomState or None
+        Shuffles the folds.
+    missing, handle_unknown, tol, max_iter, n_jobs, weight_type
         As for `OptimalScalingRegressor`.
     """
 
-    model_: DiscriminantModel
     n_iter_: int
 
     def __init__(
@@ -81,6 +78,9 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
         tol: float = 1e-10,
         max_iter: int = 10_000,
         n_jobs: int | None = None,
+        weight_type: str = "sampling",
+        cv: Any = 5,
+        random_state: Any = 0,
     ) -> None:
         self.levels = levels
         self.response = response
@@ -90,141 +90,48 @@ class OptimalScalingClassifier(TransformerMixin, ClassifierMixin, TableEstimator
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
-
-    @property
-    def classes_(self) -> np.ndarray:
-        """The labels, sorted; the columns of `predict_proba` follow them."""
-        return label_array(self._fitted.classes)
+        self.weight_type = weight_type
+        self.cv = cv
+        self.random_state = random_state
 
     @property
     def coef_(self) -> np.ndarray:
         """Dimensions by predictors: the weights of the transformed predictors in `transform`."""
-        return self._fitted.weights.T
+        return (self.fitted_model.weights * self.model_.unit).T
 
     @property
     def r2_(self) -> np.ndarray:
         """Per dimension, the share of the variance of the classes' scores that is explained."""
-        return self._fitted.r2
+        return self.fitted_model.diagnostics.r2
 
     @property
     def class_scores_(self) -> pd.DataFrame:
         """The optimal scores of the classes, with mean 0 and variance 1 in each dimension."""
-        model = self._fitted
-        return pd.DataFrame(
-            model.class_scores, index=model.classes, columns=self.get_feature_names_out()
+        labels = self.classes_.tolist()
+        classes = Labels("class", np.arange(len(labels)), labels)
+        scores = np.column_stack([own.on(classes) for own in self.model_.response])
+        return pd.DataFrame(scores, index=labels, columns=self.get_feature_names_out())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the scores, and calibrate the probabilities. A group's rows share a fold."""
+        return self._fit(X, {"y": y}, sample_weight, groups)
+
+    def recipe(self) -> Recipe:
+        return _CalibratedScoring(
+            objective=OptimalScoring.of(self.response, self.n_components),
+            reading=self.reading,
+            levels=[self.levels],
+            schedule=Schedule(tol=self.tol, max_iter=self.max_iter),
+            cv=self.cv,
+            seed=draw_seed(self.random_state),
         )
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model. A whole weight counts as that many copies of its row."""
-        level = as_level(self.response, "response")
-        if not isinstance(level, Nominal | Ordinal) or level.bins is not None:
-            raise ValueError(f"response must be nominal or ordinal, without bins; got {level!r}.")
-        check_solver("auto", self.tol, self.max_iter)
-        with threads(self.n_jobs):
-            source = self._read_training(X, y, sample_weight)
-            outcome = source.columns[-1]
-            if isinstance(outcome, Numbers) and (outcome.values != np.rint(outcome.values)).any():
-                raise ValueError("Unknown label type: y is continuous. Use a regressor, or bin y.")
-            stage = Stage(rules_for(self.levels, source.header))
-            problem = source.prepare([stage], response_rule(level), self.missing)
-            assert isinstance(problem, TableProblem)
-            scorer, scoring = self._score_classes(problem)
-            model = _build_model(problem, scorer, scoring)
-        self.__dict__.update(model_=model, n_iter_=scoring.n_iter)
-        return self
-
-    def _score_classes(self, problem: TableProblem) -> tuple[ClassScorer, Scoring]:
-        plan = problem.plan
-        n_classes = np.count_nonzero(plan.summaries[-1].weights)
-        check_integer("The number of classes", n_classes, 2, MAX_CLASSES)
-        has_one_score = n_classes == 2 or isinstance(plan.response_level, Ordinal)
-        dimensions = 1 if has_one_score else min(int(n_classes) - 1, plan.n_predictors)
-        if self.n_components is not None:
-            dimensions = check_integer("n_components", self.n_components, 1, dimensions)
-        check_memory(40.0 * plan.n_predictors**2, "Discriminant analysis", "Use fewer predictors.")
-
-        scorer = ClassScorer(plan, problem.sample(exact=has_one_score))
-        if has_one_score:
-            scoring = scorer.score_once(plan.schedule(tol=self.tol, max_iter=self.max_iter))
-        else:
-            scoring = scorer.alternate(dimensions, self.tol, self.max_iter)
-        if not scoring.converged:
-            warn_unconverged()
-        df = sum(solve.degrees_of_freedom(scorer.sample, scorer.variables, scoring.transformations))
-        warn_if_saturated(df, plan.n_samples)
-        return scorer, scoring
 
     def transform(self, X: Any) -> np.ndarray:
         """The discriminant scores, a column per dimension, with unit variance within classes."""
         return self._scores(X)
 
-    def _scores(self, X: Any) -> np.ndarray:
-        model = self._fitted
-        with threads(self.n_jobs):
-            return apply(model.transformations, self._read(X), self._unknown) @ model.weights
-
-    def _log_odds(self, X: Any) -> np.ndarray:
-        model = self._fitted
-        scores = self._scores(X)
-        return scores @ model.means.T + (np.log(model.priors) - (model.means**2).sum(axis=1) / 2)
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Log posterior odds up to a constant; with two classes, those of the second."""
-        odds = self._log_odds(X)
-        return odds[:, 1] - odds[:, 0] if odds.shape[1] == 2 else odds
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class."""
-        return self.classes_[self._log_odds(X).argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Posterior probabilities, by Gaussian discriminant analysis of the scores."""
-        return softmax(self._log_odds(X), axis=1)
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The logarithms of `predict_proba`."""
-        return log_softmax(self._log_odds(X), axis=1)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose class is predicted correctly."""
-        table = self._read(X)
-        actual = read_response(y, table).as_labels()
-        refuse_missing(actual, "y")
-        places = Categories(self._fitted.classes).codes_of(actual.categories)
-        is_right = places[actual.codes] == self._log_odds(table).argmax(axis=1)
-        return float(np.average(is_right, weights=read_weights(sample_weight, table)))
-
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that `transform` returns."""
-        return np.array([f"dimension_{d + 1}" for d in range(len(self._fitted.r2))], dtype=object)
-
-
-def _build_model(problem: TableProblem, scorer: ClassScorer, scoring: Scoring) -> DiscriminantModel:
-    plan, sample = problem.plan, scorer.sample
-    c, weights = scoring.transformations, scoring.weights
-    labels, present = _class_labels(problem), np.flatnonzero(scorer.shares)
-    order = sorted(present, key=lambda k: (isinstance(labels[k], str), labels[k]))
-    priors = scorer.shares[order]
-    means = (scorer.covariances(c).T @ weights)[order] / priors[:, None]
-    # The dimensions are uncorrelated within the classes, so each is scaled on its own.
-    total = (weights * (sample.covariances(scorer.terms, c) @ weights)).sum(axis=0)
-    within = np.maximum(total - priors @ means**2, 1e-8 * total)
-    scale = np.divide(1, np.sqrt(within), out=np.zeros_like(total), where=total > 1e-12)
-    return DiscriminantModel(
-        problem.source.header,
-        transformations_of(plan, sample, plan.components[0], c, marginals_of(plan)),
-        weights * scale,
-        [labels[k] for k in order],
-        priors,
-        means * scale,
-        scoring.class_scores[order],
-        total,
-    )
-
-
-def _class_labels(problem: TableProblem) -> list[Any]:
-    """In the order of the response's coefficients, and integers again if y held integers."""
-    outcome, term = problem.source.columns[-1], problem.plan.terms[-1]
-    assert isinstance(term, StepTerm)
-    is_integer = isinstance(outcome, Numbers) and outcome.values.dtype.kind in "iu"
-    return [int(label) if is_integer else label for label in term.categories.as_list]
+        return np.array(
+            [f"dimension_{d + 1}" for d in range(self.fitted_model.n_outputs)], dtype=object
+        )

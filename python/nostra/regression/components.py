@@ -2,17 +2,15 @@
 
 from typing import Any, Self
 
-from nostra._core import solve
-from nostra.data.table import Header
-from nostra.regression.base import ComponentsMixin, SolvedRegressor
-from nostra.regression.notation import Stage, stages_for
-from nostra.regression.regressor import check_solver
-from nostra.regression.solution import Solution
-from nostra.regression.source import Problem
-from nostra.runtime.parameters import check_number
+from nostra.fitting.estimator import RecipeEstimator
+from nostra.fitting.recipe import Recipe
+from nostra.levels.notation import read_components
+from nostra.objectives.schedule import Schedule
+from nostra.objectives.squared_error import SquaredError
+from nostra.regression.interfaces import ComponentsRegressor
 
 
-class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):
+class AdditiveComponentsRegressor(ComponentsRegressor, RecipeEstimator):
     """A sum of regressions with optimal scaling, each fitted to the residual of those before it.
 
     Parameters
@@ -26,7 +24,7 @@ class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):
         The level of y, which is transformed in the first component only.
     learning_rate : float
         Each component is multiplied by this, from above 0 to 1.
-    search, missing, handle_unknown, tol, max_iter, n_jobs
+    search, missing, handle_unknown, tol, max_iter, n_jobs, weight_type
         As for `OptimalScalingRegressor`.
     """
 
@@ -41,6 +39,7 @@ class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):
         tol: float = 1e-10,
         max_iter: int = 10_000,
         n_jobs: int | None = None,
+        weight_type: str = "sampling",
     ) -> None:
         self.components = components
         self.response = response
@@ -51,25 +50,24 @@ class AdditiveComponentsRegressor(ComponentsMixin, SolvedRegressor):
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
+        self.weight_type = weight_type
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the components in turn. A whole weight counts as that many copies of its row."""
-        return self._fit(X, y, sample_weight)
+        """Fit the components in turn. `weight_type` says what the weights mean."""
+        return self._fit(X, {"y": y}, sample_weight)
 
-    def _stages(self, header: Header) -> list[Stage]:
-        check_number("learning_rate", self.learning_rate, 0, 1, above=True)
-        check_solver(self.search, self.tol, self.max_iter)
-        return stages_for(self.components, header)
-
-    def _solve(self, problem: Problem) -> Solution:
-        plan = problem.plan
-        sample = problem.sample(exact=any(c.n_sweeps is None for c in plan.components))
-        schedule = plan.schedule(
+    def recipe(self) -> Recipe:
+        components = read_components(self.components)
+        schedule = Schedule(
+            tuple(component.n_sweeps for component in components),
             learning_rate=self.learning_rate,
             search=self.search,
             tol=self.tol,
             max_iter=self.max_iter,
         )
-        return Solution.of(
-            plan, sample, solve.fit(sample, schedule), regularised=self.learning_rate < 1
+        return Recipe(
+            objective=SquaredError.of(self.response),
+            reading=self.reading,
+            levels=[component.levels for component in components],
+            schedule=schedule,
         )

@@ -1,0 +1,151 @@
+"""The design of a model: each column's level and basis, chosen from summaries of the columns."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from nostra._core.solve import Variable
+from nostra.data.summary import Summary
+from nostra.data.table import Header
+from nostra.design.encoder import ColumnKey, Encoder, Term
+from nostra.levels.level import Level
+from nostra.levels.rules import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The terms of a model, and the variables that the solvers make of them.
+
+    Each component has a level and a variable for every predictor. Components whose levels differ
+    only in their constraint share a term. Other columns that the objective wants as terms go by
+    their roles.
+    """
+
+    header: Header
+    summaries: dict[ColumnKey, Summary]
+    encoder: Encoder
+    levels: list[list[Level]]  # components by predictors
+    variables: list[list[Variable]]  # likewise
+    role_levels: dict[str, Level]
+    role_variables: dict[str, Variable]
+
+    @property
+    def terms(self) -> list[Term]:
+        return self.encoder.terms
+
+    @property
+    def n_predictors(self) -> int:
+        return len(self.header.names)
+
+    @cached_property
+    def n_samples(self) -> float:
+        """The number of rows or, under frequency weights, of the copies that they stand for."""
+        return float(round(self.summaries[0].present + self.summaries[0].missing))
+
+    @cached_property
+    def terms_by_predictor(self) -> list[list[int]]:
+        """For each predictor, the positions of the terms that its variables use."""
+        return [sorted({v.term for v in own}) for own in zip(*self.variables, strict=True)]
+
+    @cached_property
+    def predictor_terms(self) -> list[int]:
+        return [k for k, term in enumerate(self.terms) if term.is_predictor]
+
+    @cached_property
+    def row_cost(self) -> int:
+        return sum(term.basis.row_cost for term in self.terms)
+
+    @cached_property
+    def follows_range(self) -> bool:
+        """Whether a fit to some of the rows has other bases than a fit to all."""
+        return any(term.basis.follows_range for term in self.terms)
+
+    def with_role(self, role: str, level: Level, term: Term) -> "Design":
+        """The design with another level and basis for the column in this role."""
+        place, terms = self.role_variables[role].term, list(self.terms)
+        terms[place] = term
+        return replace(
+            self,
+            encoder=replace(self.encoder, terms=terms),
+            role_levels=self.role_levels | {role: level},
+            role_variables=self.role_variables | {role: level.variable(place)},
+        )
+
+    def subset(self, predictors: Sequence[int]) -> tuple["Design", list[int]]:
+        """The design of these predictors alone, and the positions of the terms that it keeps."""
+        keys: dict[ColumnKey, ColumnKey] = {old: new for new, old in enumerate(predictors)}
+        keys |= {key: key for key in self.summaries if isinstance(key, str)}
+        kept = [k for k, term in enumerate(self.terms) if keys.keys() >= set(term.columns)]
+        places = {old: new for new, old in enumerate(kept)}
+
+        def moved(variable: Variable) -> Variable:
+            return Variable(places[variable.term], variable.shape, variable.direction)
+
+        terms = [
+            Term(tuple(keys[c] for c in self.terms[k].columns), self.terms[k].basis) for k in kept
+        ]
+        modes = {keys[key]: mode for key, mode in self.encoder.modes.items() if key in keys}
+        design = Design(
+            Header([self.header.names[j] for j in predictors], self.header.named),
+            {new: self.summaries[old] for old, new in keys.items()},
+            Encoder(terms, modes),
+            [[levels[j] for j in predictors] for levels in self.levels],
+            [[moved(variables[j]) for j in predictors] for variables in self.variables],
+            self.role_levels,
+            {role: moved(variable) for role, variable in self.role_variables.items()},
+        )
+        return design, kept
+
+
+def wanted_quantiles(
+    rules: Sequence[Sequence[Rule]], roles: Mapping[str, Rule], missing: str
+) -> dict[ColumnKey, Sequence[float] | None]:
+    """Per column, the quantiles that its summary must have. None asks for every value."""
+    wanted: dict[ColumnKey, Sequence[float] | None] = {}
+    for j, own in enumerate(zip(*rules, strict=True)):
+        asked = {rule.probabilities for rule in own}
+        needs_all = None in asked or missing == "mode"
+        wanted[j] = None if needs_all else [p for each in asked for p in each or ()]
+    wanted.update((role, rule.probabilities) for role, rule in roles.items())
+    return wanted
+
+
+def make_design(
+    header: Header,
+    summaries: dict[ColumnKey, Summary],
+    rules: Sequence[Sequence[Rule]],
+    roles: Mapping[str, Rule],
+    missing: str,
+) -> Design:
+    """Apply the rules: a list for each component's predictors, and one rule for each role."""
+    summaries = summaries | {role: rule.interpret(summaries[role]) for role, rule in roles.items()}
+    role_levels = {role: rule.choose(summaries[role]) for role, rule in roles.items()}
+    filled, modes = dict(summaries), dict[ColumnKey, Any]()
+    for j in range(len(header.names)) if missing == "mode" else ():
+        filled[j], mode = summaries[j].with_missing_at_mode()
+        if mode is not None:
+            modes[j] = mode
+
+    terms: list[Term] = []
+    places: dict[tuple[ColumnKey, Hashable], int] = {}
+    chosen: dict[tuple[int, Rule], tuple[Level, Variable]] = {}
+
+    def variable_for(key: ColumnKey, level: Level) -> Variable:
+        place = places.setdefault((key, level.basis_key), len(terms))
+        if place == len(terms):
+            terms.append(Term((key,), level.basis(filled[key])))
+        return level.variable(place)
+
+    def choose(j: int, rule: Rule) -> tuple[Level, Variable]:
+        if (known := chosen.get((j, rule))) is None:
+            level = rule.choose(filled[j])
+            known = chosen[j, rule] = level, variable_for(j, level)
+        return known
+
+    components = [[choose(j, rule) for j, rule in enumerate(own)] for own in rules]
+    role_variables = {role: variable_for(role, level) for role, level in role_levels.items()}
+    levels = [[level for level, _ in own] for own in components]
+    variables = [[variable for _, variable in own] for own in components]
+    encoder = Encoder(terms, modes)
+    return Design(header, summaries, encoder, levels, variables, role_levels, role_variables)

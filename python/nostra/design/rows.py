@@ -1,0 +1,117 @@
+"""Training rows, encoded for a design: the interface that solvers use, wherever the rows are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from nostra._core import design as core
+from nostra.design.dataset import Dataset
+from nostra.design.design import Design
+from nostra.design.encoder import Encoder
+
+Result = TypeVar("Result")
+
+CrossProducts = tuple[np.ndarray, int]  # the sums, and a count of distinct rows
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Encoded rows that are in memory together: a whole table, or one partition of a larger one."""
+
+    dataset: Dataset
+    arrays: list[np.ndarray]  # one per term
+    layout: core.Layout
+    encoded: core.Design  # the arrays with their bases, as the core holds them
+    weights: np.ndarray | None  # the dataset's, or those of a resample
+    first: int = 0  # the rows, or copies of rows, that come before the block
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        encoder: Encoder,
+        arrays: list[np.ndarray] | None = None,
+        layout: core.Layout | None = None,
+    ) -> Self:
+        """Encode the dataset. `arrays` and `layout` spare that work where they are known."""
+        arrays, layout = arrays or encoder.arrays(dataset.columns), layout or encoder.layout()
+        carried = [k for k, term in enumerate(encoder.terms) if not term.is_predictor]
+        return cls(dataset, arrays, layout, core.Design(layout, arrays, carried), dataset.weights)
+
+    def reweighted(self, weights: np.ndarray | None) -> Self:
+        return replace(self, weights=weights)
+
+
+class Fold(NamedTuple):
+    """One fold of a cross-validation. Its samples are built on demand."""
+
+    training: Callable[[], core.Sample]
+    held_out: Callable[[], core.Sample]
+    held_out_weights: Callable[[Block], np.ndarray]  # for use in `EncodedRows.reduce`
+
+
+class EncodedRows(ABC):
+    """Training rows, encoded for the chosen terms. Solvers ask it for samples and folds."""
+
+    design: Design
+
+    @property
+    @abstractmethod
+    def is_weighted(self) -> bool:
+        """Whether the rows have weights that change the fit."""
+
+    @abstractmethod
+    def sample(self, *, exact: bool) -> core.Sample:
+        """All the rows. `exact` tells that an unpenalised fit will run to convergence on them."""
+
+    @abstractmethod
+    def folds(
+        self, cv: Any, seed: int, *, own_ranges: bool, exact: bool = False
+    ) -> tuple[core.Sample, list[Fold]]:
+        """All the rows, and each fold. With `own_ranges`, a fold's splines span its own rows."""
+
+    @abstractmethod
+    def reduce(
+        self, task: Callable[[Block], Result], merge: Callable[[list[Result]], Result]
+    ) -> Result:
+        """One pass over the rows: run the task on each block, and merge the results in order.
+
+        Both functions may run in other processes, so they must hold nothing that cannot be pickled.
+        """
+
+    @abstractmethod
+    def curves(self, sample: core.Sample, terms: Sequence[int], c: np.ndarray) -> core.Curves:
+        """The terms as a model predicts from them, for a column of coefficients per output."""
+
+    def factor(self, sample: core.Sample, terms: list[int], c: np.ndarray) -> np.ndarray | None:
+        """With fewer rows than terms, the scaled term values F; their covariance matrix is F'F."""
+        return None
+
+
+def other_folds(
+    layout: core.Layout,
+    cells: Sequence[CrossProducts],
+    weights: Sequence[Callable[[Block], np.ndarray]],
+) -> tuple[core.Sample, list[Fold]]:
+    """The whole sample and each fold, from the cross-products of each fold's held-out rows.
+
+    A training sample adds the other folds. Subtracting one from the whole would cancel.
+    """
+
+    def sample(keep: Callable[[int], bool]) -> core.Sample:
+        return layout.sample(*add_products(cell for k, cell in enumerate(cells) if keep(k)))
+
+    folds = [
+        Fold(partial(sample, k.__ne__), partial(sample, k.__eq__), own)
+        for k, own in enumerate(weights)
+    ]
+    return sample(lambda _: True), folds
+
+
+def add_products(parts: Iterable[CrossProducts]) -> CrossProducts:
+    sums, distinct_rows = zip(*parts, strict=True)
+    return sum(sums[1:], sums[0]), sum(distinct_rows)

@@ -1,0 +1,1 @@
+"""The one pipeline by which every supervised model is fitted, once or on many resamples."""

@@ -1,0 +1,187 @@
+"""Tests of each predictor, by the fit that is lost without it."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from nostra._core import solve
+from nostra._core.solve import Shape, Variable
+from nostra.design.memory import MemoryRows, MemorySource
+from nostra.fitting.estimator import RecipeEstimator, require_recipe
+from nostra.fitting.recipe import Recipe
+from nostra.inference import nulls
+from nostra.inference.rank import term_ranks
+from nostra.levels.rules import Named, Rule
+from nostra.objectives.schedule import Schedule
+from nostra.objectives.solution import Solution
+from nostra.objectives.squared_error import SquaredError
+from nostra.runtime.parameters import check_integer, draw_seed
+from nostra.runtime.threads import map_in_threads, threads
+
+# Permuting stops at this many statistics as large as the observed one (Besag and Clifford's rule).
+_ENOUGH_EXCEEDANCES = 30
+
+_LEAST_SQUARES = SquaredError.of("numeric")
+
+
+def term_tests(
+    model: RecipeEstimator,
+    X: Any,
+    y: Any,
+    n_permutations: int = 499,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Test each predictor by refitting the model without it.
+
+    The F test is used where it is exact: with a numeric response, and no monotone level, penalty,
+    groups or sampling weights. Otherwise the residuals of the model without the predictor are
+    permuted, and both models refitted. With groups, sampling weights or several dimensions, each
+    group's or row's residuals change sign at random instead. Failing those, a transformed response
+    has the predictor permuted, among rows for which the other predictors expect much the same
+    value.
+
+    Parameters
+    ----------
+    model : OptimalScalingRegressor, its CV version, or OptimalScalingClassifier
+        Its settings are used and, if it is fitted, only its columns of X.
+    n_permutations : int
+        The most per predictor. The least p-value is 1 / (n_permutations + 1).
+    sample_weight : array, optional
+        As in `fit`. A model that was fitted with weights needs them here too.
+
+    Returns
+    -------
+    DataFrame
+        Per predictor: `r2_loss` without it, its `df`, `p_value` and `test`; and `r2_gain_if_free`,
+        with a monotone constraint lifted or a line replaced by the automatic level.
+    """
+    recipe = require_recipe(model, "term_tests").recipe()
+    if not recipe.is_one_converged_component:
+        raise TypeError(
+            "term_tests takes a model of one converged component, such as OptimalScalingRegressor; "
+            f"got {type(model).__name__}."
+        )
+    check_integer("n_permutations", n_permutations, 1)
+    with threads(n_jobs):
+        rows = model.encode_again(X, {"y": y}, sample_weight=sample_weight, groups=groups)
+        tester = _Tester(recipe, rows, n_permutations, draw_seed(random_state))
+        names = rows.design.header.names
+        results = map_in_threads(
+            tester.row, range(len(names)), total=len(names), n_jobs=None, description="Predictors"
+        )
+        columns = ["r2_loss", "df", "p_value", "test", "r2_gain_if_free"]
+        return pd.DataFrame(list(results), index=names, columns=columns)
+
+
+class _Tester:
+    def __init__(self, recipe: Recipe, rows: MemoryRows, n_permutations: int, seed: int) -> None:
+        self.objective, self.rows, self.variables = recipe.objective, rows, rows.design.variables[0]
+        self.n_permutations, self.seed = n_permutations, seed
+        self.whole = whole = recipe.solve(rows)
+        self.schedule, c = whole.schedule, whole.total[:, 0]
+        self.description = solve.describe(whole.sample, self.variables, c, c)
+        dataset = rows.dataset
+        has_f_test = (
+            not whole.transforms_response
+            and self.schedule.alpha == 0
+            and dataset.groups is None
+            and (dataset.weights is None or dataset.copies is not None)
+            and all(variable.shape != Shape.monotone for variable in self.variables)
+        )
+        self.ranks = term_ranks(rows, [v.term for v in self.variables]) if has_f_test else None
+        self.units = None if has_f_test or whole.total.shape[1] > 1 else nulls.exchangeable(rows)
+        self.freed = self._with_lines_freed()
+        self.freed_sample = (
+            whole.sample if self.freed is rows else self.freed.sample(exact=self.schedule.is_exact)
+        )
+
+    def row(self, j: int) -> tuple[float, int, float, str, float]:
+        loss, others = self.whole.losses[0], self.variables[:j] + self.variables[j + 1 :]
+        lost = max(self._refit(others, self.schedule).losses[0] - loss, 0.0)
+        if self.ranks is None:
+            p_value = self._permutation_p(j, others)
+            return lost, self.description.df[j], p_value, "permutation", self._gain(j)
+        df, residual_df = self.ranks[0][j], self.rows.design.n_samples - self.ranks[1] - 1
+        p_value = np.nan if residual_df <= 0 else 1.0
+        if df > 0 and residual_df > 0:
+            p_value = fdtrc(df, residual_df, lost / df / max(loss / residual_df, 1e-300))
+        return lost, df, p_value, "F", self._gain(j)
+
+    def _refit(self, variables: list[Variable], schedule: Schedule) -> Solution:
+        return self.objective.fit(self.rows, self.whole.sample, [variables], schedule)
+
+    def _with_lines_freed(self) -> MemoryRows:
+        """The rows under a design whose second component has each line at its automatic level."""
+        design = self.rows.design
+        is_line = [
+            variable.shape == Shape.linear and design.summaries[j].labels is None
+            for j, variable in enumerate(self.variables)
+        ]
+        if not any(is_line):
+            return self.rows
+        rules: list[Rule] = [Named(level) for level in design.levels[0]]
+        freed = [Rule() if line else rule for line, rule in zip(is_line, rules, strict=True)]
+        return MemorySource(self.rows.dataset).encode([rules, freed], self.objective.roles)
+
+    def _gain(self, j: int) -> float:
+        if self.variables[j].shape == Shape.free:
+            return 0.0
+        variables = list(self.freed.design.variables[0])
+        variables[j] = Variable(self.freed.design.variables[-1][j].term, Shape.free, 0)
+        freed = self.objective.fit(self.freed, self.freed_sample, [variables], self.schedule)
+        return max(self.whole.losses[0] - freed.losses[0], 0.0)
+
+    @cached_property
+    def _reduced_schedule(self) -> Schedule:
+        """Unpenalised where the rows allow, or the residuals would hold what a penalty shrank."""
+        is_tall = 2 * sum(self.description.most_df) < self.rows.design.n_samples
+        return replace(self.schedule, alpha=0.0) if is_tall else self.schedule
+
+    def _permutation_p(self, j: int, others: list[Variable]) -> float:
+        rows, objective = self.units or self.rows, self.objective
+        if self.units is not None and self.whole.transforms_response:
+            design = replace(rows.design, role_variables={"y": self.variables[j]})
+            prediction = _LEAST_SQUARES.fit(
+                replace(self.rows, design=design),
+                self.whole.sample,
+                [others],
+                self._reduced_schedule,
+            )
+            null = nulls.with_new_predictor(rows, self.variables[j], prediction)
+        else:
+            reduced, objective = self._refit(others, self._reduced_schedule), _LEAST_SQUARES
+            null = nulls.with_new_residuals(rows, reduced, permutes=self.units is not None)
+        schedule = replace(self.schedule, search="local", tol=max(self.schedule.tol, 1e-7))
+
+        def statistic(table: nulls.Table) -> float:
+            without, with_it = table.hidden_variance, table.hidden_variance
+            for own in table.outputs:
+                sample = own.sample(exact=schedule.is_exact)
+                small, full = (
+                    objective.fit(own, sample, [v], schedule) for v in (others, self.variables)
+                )
+                variance = full.unit**2
+                without, with_it = (
+                    without + variance * small.losses[0],
+                    with_it + variance * full.losses[0],
+                )
+            return (without - with_it) / max(with_it, 1e-12)
+
+        threshold, exceedances = (
+            statistic(null.observed) - 1e-9 * min(1, 1e4 / rows.design.n_samples),
+            0,
+        )
+        random = np.random.default_rng([self.seed, j])
+        for count in range(1, self.n_permutations + 1):
+            exceedances += statistic(null.draw(random)) >= threshold
+            if exceedances == _ENOUGH_EXCEEDANCES:
+                return exceedances / count
+        return (exceedances + 1) / (self.n_permutations + 1)

@@ -1,0 +1,1 @@
+"""Model files: versioned JSON, with a schema of its own."""

@@ -1,0 +1,92 @@
+"""A model's summary, as text or HTML."""
+
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from nostra.model.additive import AdditiveModel
+
+
+@dataclass(frozen=True, repr=False)
+class ModelSummary:
+    """Prints as text, and shows as HTML in a notebook.
+
+    Attributes
+    ----------
+    facts : dict
+        The size and fit of the model.
+    terms : DataFrame
+        A row per predictor.
+    """
+
+    title: str
+    facts: dict[str, str]
+    terms: pd.DataFrame
+
+    def __repr__(self) -> str:
+        facts = "   ".join(f"{name}: {value}" for name, value in self.facts.items())
+        return f"{self.title}\n{facts}\n\n{self._formatted().to_string()}"
+
+    def to_html(self) -> str:
+        facts = ", ".join(f"{name}: {value}" for name, value in self.facts.items())
+        table = self._formatted().to_html(escape=True, border=0)
+        # These classes keep notebooks from reading $ and backslashes as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><strong>{escape(self.title)}</strong><br>{escape(facts)}</p>{table}</div>"
+        )
+
+    _repr_html_ = to_html
+
+    def _formatted(self) -> pd.DataFrame:
+        formats = {"weight": "{:.3f}", "importance": "{:.3f}", "missing": "{:.1%}"}
+        shown = {
+            name: self.terms[name].map(f.format)
+            for name, f in formats.items()
+            if name in self.terms
+        }
+        return self.terms.assign(**shown)
+
+
+def adjusted_r2(model: AdditiveModel) -> float:
+    """R² less what the free parameters of a one-component model would explain by chance.
+
+    It is NaN if they leave no residual.
+    """
+    fit = model.diagnostics
+    residual_df = fit.n_samples - 1 - _chance_df(fit.components[0].df.sum(), fit.response_df)
+    return 1 - (1 - fit.r2[0]) * (fit.n_samples - 1) / residual_df if residual_df > 0 else np.nan
+
+
+def _chance_df(predictors: float, response: float) -> float:
+    """n times the R² that is expected of noise, given the free parameters on each side.
+
+    With a transformed response, R² is the largest squared canonical correlation. Its mean is that
+    of the Tracy-Widom law, with a half taken off each count for small ones.
+    """
+    if min(predictors, response) <= 1:
+        return predictors * max(response, 1)
+    left, right = np.sqrt(predictors - 0.5), np.sqrt(response - 0.5)
+    return (left + right) ** 2 - 1.2065 * (left + right) * np.cbrt(1 / left + 1 / right)
+
+
+def summarise_model(title: str, model: AdditiveModel) -> ModelSummary:
+    fit, response = model.diagnostics, model.response[0]
+    facts = {"n": f"{fit.n_samples:,.0f}", "R²": ", ".join(f"{r2:.4f}" for r2 in fit.r2)}
+    columns = {
+        "level": [str(term.level or "several") for term in model.terms],
+        "weight": model.sizes,
+    }
+    if len(fit.components) == 1:
+        table = fit.components[0].coef_table()
+        facts["adjusted R²"] = f"{adjusted_r2(model):.4f}"
+        columns |= {"df": table["df"].to_numpy(), "importance": table["importance"].to_numpy()}
+    elif fit.components:
+        reached = (f"{1 - component.residual_variance:.4f}" for component in fit.components)
+        facts["R² after each component"] = ", ".join(reached)
+    missing = [term.transformations[0].marginal.missing for term in model.terms]
+    columns["missing"] = np.array(missing) / fit.n_samples
+    heading = f"{title} of {response.name} ({response.level})"
+    return ModelSummary(heading, facts, pd.DataFrame(columns, index=model.term_header.names))

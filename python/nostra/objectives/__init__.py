@@ -1,0 +1,1 @@
+"""What a fit minimises. An objective reads the response, solves, and chooses the link."""
