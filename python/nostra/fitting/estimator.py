@@ -19,6 +19,7 @@ from nostra.design.source import Source
 from nostra.fitting.recipe import Recipe, warn_if_saturated, warn_unconverged
 from nostra.levels.level import Level
 from nostra.model.additive import AdditiveModel
+from nostra.model.interaction import ByPair
 from nostra.model.summary import ModelSummary, summarise_model
 from nostra.model.transformation import ByColumn, Quantifications, Transformation
 from nostra.model.unseen import Policy
@@ -83,12 +84,17 @@ class AdditiveEstimator(TableEstimator):
     @property
     def transformations_(self) -> ByColumn[Transformation | Quantifications]:
         """Each predictor's transformation, of mean 0 and variance 1, by name or position."""
-        return ByColumn(self.fitted_model.term_header, [term.shown for term in self.model_.terms])
+        return ByColumn(self.header, [term.shown for term in self.model_.column_terms])
 
     @property
     def levels_(self) -> ByColumn[Level | None]:
         """The level that each predictor got; None where it has several."""
-        return ByColumn(self.fitted_model.term_header, [term.level for term in self.model_.terms])
+        return ByColumn(self.header, [term.level for term in self.model_.column_terms])
+
+    @property
+    def interactions_(self) -> ByPair:
+        """Each pair's contribution, in the units of `predict_terms`, by its two columns."""
+        return self.fitted_model.interactions
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict y: in its own units, as one of its labels, or as the most probable class."""
@@ -96,7 +102,7 @@ class AdditiveEstimator(TableEstimator):
         return self.model_.link.predict(scores)
 
     def predict_terms(self, X: Any) -> pd.DataFrame:
-        """Each predictor's contribution, a column each.
+        """Each predictor's contribution, a column each, and then each pair's, named "a:b".
 
         With `intercept_` they add up to the prediction or, if the response is transformed, to the
         predicted value of its transformation. Several dimensions each get their own columns.

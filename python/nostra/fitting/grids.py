@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from nostra._core import design as core
-from nostra.data.columns import Column, Labels
 from nostra.design.design import Design
 from nostra.model.transformation import Transformation
 from nostra.runtime.memory import check_memory
@@ -78,11 +77,6 @@ def bands_of(resampled: np.ndarray, confidence: float) -> np.ndarray:
 
 def band_table(band: np.ndarray, transformation: Transformation) -> pd.DataFrame:
     """A transformation on its full grid, beside its part of `bands_of`."""
-    grid: Column = transformation.full_grid()
-    points = grid.categories if isinstance(grid, Labels) else grid.values[:-1]
-    if transformation.marginal.missing > 0:
-        points = [*points, "(missing)"]
-    columns = dict(
-        zip(["estimate", "lower", "upper", "sd"], [transformation.on(grid), *band], strict=True)
-    )
-    return pd.DataFrame(columns)[: len(points)].set_axis(pd.Index(points, name=transformation.name))
+    estimate = transformation.on(transformation.full_grid())
+    columns = zip(["estimate", "lower", "upper", "sd"], [estimate, *band], strict=True)
+    return transformation.on_full_grid(dict(columns))

@@ -17,8 +17,9 @@ from nostra.levels.notation import MAX_COMPONENTS
 from nostra.model import links
 from nostra.model.additive import AdditiveModel, Diagnostics, FittedTerm
 from nostra.model.diagnostics import Collinearity, FittedComponent
+from nostra.model.interaction import Interaction
 from nostra.model.transformation import Marginal, Transformation
-from nostra.scaling.curves import Curve, Lookup, Piecewise
+from nostra.scaling.curves import Axis, Curve, Lookup, Piecewise, Surface
 
 Item = TypeVar("Item")
 Written = TypeVar("Written")
@@ -129,18 +130,33 @@ def read_pieces(own: schema.Pieces) -> Piecewise:
 def _curve_record(curve: Curve) -> schema.Pieces | schema.Categories:
     if isinstance(curve, Piecewise):
         return pieces_record(curve)
+    assert isinstance(curve, Lookup)
     return schema.Categories(
         *_labels_record(curve.categories.labels), curve.table.tolist(), float(curve.missing)
     )
 
 
-def _read_curve(own: schema.Pieces | schema.Categories) -> Curve:
+def _read_curve(own: schema.Pieces | schema.Categories) -> Axis:
     if isinstance(own, schema.Pieces):
         return read_pieces(own)
     require(len(own.values) == len(own.labels), "it holds a malformed curve")
     return Lookup(
         Categories(_read_labels(own.labels, own.are_numbers)), np.array(own.values), own.missing
     )
+
+
+def _surface_record(own: Transformation) -> schema.Surface:
+    assert isinstance(own, Interaction)
+    first, second = map(_curve_record, own.surface.axes)
+    names, table = (encode(own.names[0]), encode(own.names[1])), own.surface.table
+    return schema.Surface(names, (first, second), table.tolist(), own.counts.tolist())
+
+
+def _read_surface(own: schema.Surface) -> Transformation:
+    table, counts = np.array(own.table), np.array(own.counts)
+    require(table.size and table.shape == counts.shape, "it holds a malformed surface")
+    surface = Surface(tuple(map(_read_curve, own.axes)), table)
+    return Interaction.of(decode(list(own.names)), surface, counts)
 
 
 def _link_record(link: links.Link) -> schema.Link:
@@ -187,18 +203,19 @@ def read_columns(own: schema.Columns) -> Header:
 
 def model_record(model: AdditiveModel) -> schema.Model:
     writer, fit = FunctionWriter(), model.diagnostics
-    places = writer.functions.places
+    places, surfaces = writer.functions.places, _Pool(_surface_record)
+    pools = [surfaces if term.is_pair else writer.functions for term in model.terms]
 
     def collinearity(own: Collinearity) -> schema.Collinearity:
         return schema.Collinearity(own.eigenvalues.tolist(), own.independence.tolist())
 
     terms = [
-        schema.Term(list(t.columns), places(t.transformations), t.weights.tolist())
-        for t in model.terms
+        schema.Term(list(t.columns), pool.places(t.transformations), t.weights.tolist())
+        for t, pool in zip(model.terms, pools, strict=True)
     ]
     components = [
         schema.Component(
-            places(own.transformations),
+            [pool.places([t])[0] for t, pool in zip(own.transformations, pools, strict=False)],
             own.coef_.tolist(),
             own.df.tolist(),
             own.correlations.tolist(),
@@ -221,6 +238,7 @@ def model_record(model: AdditiveModel) -> schema.Model:
         ),
         writer.functions.records,
         writer.distributions.records,
+        surfaces.records,
     )
 
 
@@ -238,44 +256,52 @@ def read_model(record: schema.Model) -> AdditiveModel:
         len(fit.components) <= MAX_COMPONENTS, f"it has more than {MAX_COMPONENTS:,} components"
     )
     require(record.terms, "it has no terms")
+    surfaces = list(map(_read_surface, record.surfaces))
+    pools = [surfaces if len(own.columns) == 2 else functions for own in record.terms]
 
-    def term(own: schema.Term) -> FittedTerm:
-        has_columns = own.columns and max(own.columns) < len(header.names)
+    def term(own: schema.Term, pool: list[Transformation]) -> FittedTerm:
+        has_columns = len(own.columns) in (1, 2) and max(own.columns) < len(header.names)
         require(
             has_columns and len(own.functions) in (1, n_outputs),
             "its terms do not match its columns",
         )
         return FittedTerm(
-            tuple(own.columns), [functions[k] for k in own.functions], np.array(own.weights)
+            tuple(own.columns), [pool[k] for k in own.functions], np.array(own.weights)
         )
 
-    def collinearity(own: schema.Collinearity) -> Collinearity:
-        return Collinearity(per_term(own.eigenvalues), per_term(own.independence))
+    terms = list(map(term, record.terms, pools))
 
-    def per_term(values: Sequence[float]) -> np.ndarray:
-        require(len(values) == len(record.terms), "its components do not match its terms")
-        return np.array(values)
+    def component(own: schema.Component) -> FittedComponent:
+        count = len(own.functions)
 
-    components = [
-        FittedComponent(
-            header,
+        def per_term(values: Sequence[float]) -> np.ndarray:
+            is_sound = len(values) == count and count in (len(header.names), len(terms))
+            require(is_sound, "its components do not match its terms")
+            return np.array(values)
+
+        before, after = (
+            Collinearity(per_term(side.eigenvalues), per_term(side.independence))
+            for side in (own.before, own.after)
+        )
+        return FittedComponent(
+            Header([term.name for term in terms[:count]], header.named),
             per_term(own.weights),
-            [functions[k] for k in per_term(own.functions)],
+            [pool[k] for k, pool in zip(own.functions, pools, strict=False)],
             per_term(own.df),
             per_term(own.correlations),
-            collinearity(own.before),
-            collinearity(own.after),
+            before,
+            after,
             own.target_variance,
             own.residual_variance,
         )
-        for own in fit.components
-    ]
+
+    components = list(map(component, fit.components))
     response, r2 = [functions[k] for k in record.response], np.array(fit.r2, dtype=float)
     return AdditiveModel(
         header,
         np.array(record.intercept),
         np.array(record.unit),
-        list(map(term, record.terms)),
+        terms,
         _read_link(record.link, response),
         response,
         Diagnostics(fit.n_samples or np.nan, fit.is_weighted, r2, fit.response_df, components),

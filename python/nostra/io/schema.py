@@ -63,11 +63,20 @@ class Function(Record):
     distribution: Count  # a position in the model's `distributions`
 
 
+class Surface(Record):
+    """A function of two columns: a table, and for each the curve that gives its place on that."""
+
+    names: tuple[Any, Any]
+    axes: tuple[Pieces | Categories, Pieces | Categories]
+    table: Matrix
+    counts: Matrix  # of the training rows
+
+
 class Term(Record):
     """A summand over some columns: a weight per output, and one function or one per output."""
 
     columns: list[Count]
-    functions: list[Count]  # positions in the model's `functions`
+    functions: list[Count]  # positions in the model's `functions` or, for a pair, its `surfaces`
     weights: list[float]
 
 
@@ -99,7 +108,7 @@ class Collinearity(Record):
 
 
 class Component(Record):
-    """One additive component, with an entry in each list for every term."""
+    """One additive component, with an entry in each list for every term, or for all but pairs."""
 
     functions: list[Count]
     weights: list[float]
@@ -131,6 +140,7 @@ class Model(Record, tag="additive"):
     diagnostics: Diagnostics
     functions: list[Function]
     distributions: list[Distribution]
+    surfaces: list[Surface] = []
 
 
 class Estimator(Record):

@@ -10,6 +10,7 @@ from nostra.data.columns import Column
 from nostra.data.table import Header, Table
 from nostra.levels.level import Level
 from nostra.model.diagnostics import FittedComponent
+from nostra.model.interaction import ByPair, Interaction
 from nostra.model.links import Link
 from nostra.model.transformation import Quantifications, Transformation, apply
 from nostra.model.unseen import Policy
@@ -20,7 +21,7 @@ class FittedTerm:
     """One summand of the scores: in each output, a weight times a transformation of some columns.
 
     The transformations have mean 0 and variance 1. There is one that all the outputs share or, for
-    a multiple nominal variable, one for each.
+    a multiple nominal variable, one for each. Those of two columns are `Interaction`s.
     """
 
     columns: tuple[int, ...]
@@ -44,8 +45,12 @@ class FittedTerm:
     def transformation(self, output: int) -> Transformation:
         return self.transformations[output if len(self.transformations) > 1 else 0]
 
-    def column_in(self, table: Table) -> Column:
-        return table.columns[self.columns[0]]
+    @property
+    def is_pair(self) -> bool:
+        return len(self.columns) == 2
+
+    def columns_in(self, table: Table) -> list[Column]:
+        return [table.columns[j] for j in self.columns]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +68,7 @@ class Diagnostics:
 class AdditiveModel:
     """prediction = link(scores), where scores = intercept + unit * the sum of the terms.
 
+    There is a term for each column, in their order, and then one for each pair.
     `intercept`, `unit` and `response` have an entry per output. The response's transformation is
     what the sum of the terms was fitted to.
     """
@@ -93,6 +99,20 @@ class AdditiveModel:
     def term_header(self) -> Header:
         return Header([term.name for term in self.terms], self.header.named)
 
+    @property
+    def column_terms(self) -> list[FittedTerm]:
+        return self.terms[: len(self.header.names)]
+
+    @property
+    def interactions(self) -> ByPair:
+        """Each pair's part of the scores."""
+        pairs = {
+            term.columns: [own for own in outputs if isinstance(own, Interaction)]
+            for term, *outputs in zip(self.terms, *self._contributions, strict=True)
+            if term.is_pair
+        }
+        return ByPair(self.header, pairs)
+
     @cached_property
     def _contributions(self) -> list[list[Transformation]]:
         """Outputs by terms, on the scale of the scores."""
@@ -118,7 +138,11 @@ class AdditiveModel:
 
     def transformed(self, table: Table, policy: Policy) -> np.ndarray:
         """A column for each transformation of each term."""
-        own = [(t, term.column_in(table)) for term in self.terms for t in term.transformations]
+        own = [
+            (t, t.argument(term.columns_in(table)))
+            for term in self.terms
+            for t in term.transformations
+        ]
         return apply([(*pair, k) for k, pair in enumerate(own)], table.n_rows, len(own), policy)
 
     def term_scores(self, table: Table, policy: Policy) -> np.ndarray:
@@ -143,12 +167,17 @@ class AdditiveModel:
         table: Table,
         policy: Policy,
     ) -> np.ndarray:
-        """Add each layer's transformations, one per term, to the given columns of the result."""
-        columns = [term.column_in(table) for term in self.terms] * len(layers)
-        functions = (own for layer in layers for own in layer)
-        return apply(
-            list(zip(functions, columns, places, strict=True)), table.n_rows, width, policy
-        )
+        """Add each layer's transformations to the given columns of the result.
+
+        A layer has one for each term, or only for those of one column.
+        """
+        columns = [term.columns_in(table) for term in self.terms]
+        functions = (pair for layer in layers for pair in zip(layer, columns, strict=False))
+        items = [
+            (own, own.argument(inputs), place)
+            for (own, inputs), place in zip(functions, places, strict=True)
+        ]
+        return apply(items, table.n_rows, width, policy)
 
     def comparable(
         self, y: Column, scores: np.ndarray, policy: Policy

@@ -18,7 +18,7 @@ class ModelSummary:
     facts : dict
         The size and fit of the model.
     terms : DataFrame
-        A row per predictor.
+        A row per predictor, and then one per pair.
     """
 
     title: str
@@ -76,10 +76,10 @@ def summarise_model(title: str, model: AdditiveModel) -> ModelSummary:
     fit, response = model.diagnostics, model.response[0]
     facts = {"n": f"{fit.n_samples:,.0f}", "R²": ", ".join(f"{r2:.4f}" for r2 in fit.r2)}
     columns = {
-        "level": [str(term.level or "several") for term in model.terms],
+        "level": ["pair" if term.is_pair else str(term.level or "several") for term in model.terms],
         "weight": model.sizes,
     }
-    if len(fit.components) == 1:
+    if len(fit.components) == 1 and len(fit.components[0].coef_) == len(model.terms):
         table = fit.components[0].coef_table()
         facts["adjusted R²"] = f"{adjusted_r2(model):.4f}"
         columns |= {"df": table["df"].to_numpy(), "importance": table["importance"].to_numpy()}

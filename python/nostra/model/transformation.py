@@ -84,6 +84,10 @@ class Transformation:
         result = apply([(self, column, 0)], len(column), 1, Policy("warn", expects_missing=True))
         return float(result[0, 0]) if is_scalar else result[:, 0]
 
+    def argument(self, columns: Sequence[Column]) -> Column:
+        """What the transformation is evaluated on, from the columns of its term."""
+        return columns[0]
+
     def on(self, column: Column) -> np.ndarray:
         """The transformation of a column, with no report of what training lacked."""
         return evaluate([(curve, column, 0) for curve in self.curves], len(column), 1).values[:, 0]
@@ -127,6 +131,14 @@ class Transformation:
             return Numbers(self.name, np.concatenate([grid.values, special, [np.nan]]))
         labels = [*grid.categories, *special]
         return Labels(self.name, np.append(np.arange(len(labels)), -1), labels)
+
+    def on_full_grid(self, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """A frame of these values at the points of the full grid, as far as training had them."""
+        grid = self.full_grid()
+        points = grid.categories if isinstance(grid, Labels) else grid.values[:-1]
+        if self.marginal.missing > 0:
+            points = [*points, "(missing)"]
+        return pd.DataFrame(columns)[: len(points)].set_axis(pd.Index(points, name=self.name))
 
     def table(self) -> pd.DataFrame:
         """The whole transformation as numbers.
@@ -195,8 +207,8 @@ class Quantifications:
 
     dimensions: list[Transformation]
 
-    def __call__(self, values: Any) -> np.ndarray:
-        return np.stack([own(values) for own in self.dimensions], axis=-1)
+    def __call__(self, *values: Any) -> np.ndarray:
+        return np.stack([own(*values) for own in self.dimensions], axis=-1)
 
     def table(self) -> pd.DataFrame:
         """A row per category, with its `count` and its quantification in each dimension."""

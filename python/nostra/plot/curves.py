@@ -111,7 +111,7 @@ def transformations(
 
 def _chosen(fitted: AdditiveModel, columns: Any) -> list[int]:
     if columns is None:
-        sizes = np.abs(fitted.sizes)
+        sizes = np.abs(fitted.sizes[: len(fitted.column_terms)])
         if not sizes.any():
             raise ValueError("Every weight is zero. Lower alpha, or name the columns to draw.")
         largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_PANELS)]
@@ -119,7 +119,7 @@ def _chosen(fitted: AdditiveModel, columns: Any) -> list[int]:
     keys = list(columns) if pd.api.types.is_list_like(columns) else [columns]
     if not keys:
         raise ValueError("columns is empty. Name at least one, or leave it out.")
-    return [fitted.term_header.position(key, "columns") for key in keys]
+    return [fitted.header.position(key, "columns") for key in keys]
 
 
 def _layer_style(m: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 from nostra.data.categories import Categories
 from nostra.fitting.estimator import AdditiveEstimator
 from nostra.model.diagnostics import FittedComponent
+from nostra.model.interaction import pair_name
 from nostra.model.summary import adjusted_r2
 from nostra.model.transformation import Transformation
 from nostra.runtime.threads import threads
@@ -26,7 +27,10 @@ class Regressor(TransformerMixin, RegressorMixin, AdditiveEstimator):
 
     @property
     def coef_(self) -> np.ndarray:
-        """The standardised weights: each term's standard deviation over the response's."""
+        """The standardised weights: each term's standard deviation over the response's.
+
+        There is one for each column of `transform`: the predictors, and then any pairs.
+        """
         return self.fitted_model.sizes
 
     @property
@@ -40,7 +44,7 @@ class Regressor(TransformerMixin, RegressorMixin, AdditiveEstimator):
         return self.fitted_model.response[0]
 
     def transform(self, X: Any) -> np.ndarray:
-        """The transformed predictors, a column each."""
+        """The transformed predictors, a column each, and then any pairs."""
         with threads(self.n_jobs):
             return self.fitted_model.transformed(self.read_new(X), self.policy)
 
@@ -55,6 +59,8 @@ class Regressor(TransformerMixin, RegressorMixin, AdditiveEstimator):
         names = self.header.names if input_features is None else input_features
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
+        pairs = [t.columns for t in self.model_.terms if t.is_pair]
+        names = [*names, *(pair_name(names[a], names[b]) for a, b in pairs)]
         return np.array([str(name) for name in names], dtype=object)
 
 

@@ -1,4 +1,4 @@
-"""Fitted functions of one variable, as plain arrays that need no basis to be evaluated."""
+"""Fitted functions of one variable or two, as plain arrays that need no basis to be evaluated."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from nostra._core import design as core
 from nostra.data.categories import Categories, Search, run_searches
@@ -103,6 +104,26 @@ class Piecewise:
         )
         return f"({codes}{ordinary})" if codes else ordinary
 
+    def followed_by(self, values: np.ndarray) -> "Piecewise":
+        """For an `Axis`: the curve that has these values at its places 1, 2, ..."""
+        table = self.table.copy()
+        table[:, 0] = _at_places(self.table[:, 0], values)
+        if table.shape[1] > 1:
+            lower = np.floor(self.table[:, 0] + 1e-9).astype(np.intp)
+            table[:, 1] *= np.diff(values, prepend=0, append=values[-1])[lower]
+        special = {code: float(_at_places(own, values)) for code, own in self.special.items()}
+        missing = float(_at_places(self.missing, values))
+        return Piecewise(self.breaks, table, missing, special, self.period)
+
+    def labels_of_places(self, size: int) -> list[Any]:
+        """For an `Axis`: the value, or the range of values, that each place stands for."""
+        breaks = self.breaks.tolist()
+        points: list[Any] = [breaks[0], *breaks]
+        if self.table.shape[1] == 1:
+            points = [pd.Interval(*ends, "left") for ends in pairwise([-np.inf, *breaks, np.inf])]
+        places = [*self.table[:, 0], *self.special.values(), self.missing]
+        return _nearest_labels([*points, *self.special, "(missing)"], places, size)
+
     def table_on(self, breaks: np.ndarray, order: int) -> np.ndarray:
         """The table of the same function, with more breaks and powers."""
         pieces = np.append(0, self.breaks.searchsorted(breaks, "right"))
@@ -155,8 +176,76 @@ class Lookup:
         values = dict(zip(self.categories.as_list, self.table.tolist(), strict=True))
         return f"{values!r}.get(x, 0.0)"
 
+    def followed_by(self, values: np.ndarray) -> "Lookup":
+        """For an `Axis`: the curve that has these values at its places 1, 2, ..."""
+        missing = float(_at_places(self.missing, values))
+        return Lookup(self.categories, _at_places(self.table, values), missing)
 
-Curve = Piecewise | Lookup
+    def labels_of_places(self, size: int) -> list[Any]:
+        """For an `Axis`: the category that each place stands for."""
+        labels = [*self.categories.as_list, "(missing)"]
+        return _nearest_labels(labels, [*self.table, self.missing], size)
+
+
+# A curve that gives each value a place along a table, from 1 up to its length, or else 0 for what
+# training lacked. Missing values and special codes have places of their own. A `Piecewise` is made
+# of steps, or of rising lines of which none passes a whole number.
+Axis = Piecewise | Lookup
+
+_IDENTITY = Piecewise(np.zeros(1), np.array([[0.0, 1.0], [0.0, 1.0]]))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Surface:
+    """A function of two columns: the bilinear interpolation of a table, at their places on it.
+
+    As a curve, it is evaluated on the places that `locate` gives. It is 0 where either is 0.
+    """
+
+    axes: tuple[Axis, ...]
+    table: np.ndarray
+    missing: float = field(default=0.0, init=False)  # a place is never missing
+
+    def locate(self, first: Column, second: Column) -> Numbers:
+        """The places of the rows: a column with two numbers in each. One row may stand for all."""
+        places = np.broadcast_arrays(*map(curve_on, self.axes, (first, second)))
+        return Numbers("places", np.column_stack(places))
+
+    def scaled(self, factor: float) -> "Surface":
+        return Surface(self.axes, self.table * factor)
+
+    def shifted(self, amount: float) -> "Surface":
+        return Surface(self.axes, self.table + amount)
+
+    def continued(self, rise: float) -> "Surface":
+        """The axes decide what lies beyond the range."""
+        return self
+
+    def raised(self, codes: Mapping[Any, float], missing: float) -> "Surface":
+        """Places are neither missing nor special."""
+        return self
+
+    def prepare(self, column: Column) -> _Prepared:
+        from scipy.ndimage import map_coordinates
+
+        places, table = column.as_numbers().values.T, np.pad(self.table, (1, 0))
+        values = map_coordinates(table, places, order=1, mode="nearest")
+        return _IDENTITY.prepare(Numbers(column.name, values))
+
+    def formula(self) -> str:
+        raise TypeError("An interaction has no formula in one variable. Use its table().")
+
+
+Curve = Piecewise | Lookup | Surface
+
+
+def _at_places(places: Any, values: np.ndarray) -> np.ndarray:
+    return np.interp(places, np.arange(len(values) + 1), np.append(0.0, values))
+
+
+def _nearest_labels(labels: list[Any], places: Sequence[float], size: int) -> list[Any]:
+    distances = np.abs(np.subtract.outer(np.arange(1, size + 1), places))
+    return [labels[k] for k in distances.argmin(axis=1)]
 
 
 def _polynomial(x: str, origin: float, powers: list[float]) -> str:
@@ -176,19 +265,25 @@ def _first_that_holds(clauses: list[tuple[str, str]], otherwise: str) -> str:
 
 
 def add_curves(curves: Iterable[Curve]) -> list[Curve]:
-    """The sum, as one piecewise polynomial per period and one lookup per set of categories."""
+    """The sum, as one piecewise polynomial per period and one lookup per set of categories.
+
+    Surfaces must have the same axes.
+    """
+    surfaces: list[Surface] = []
     lookups: dict[Categories, Lookup] = {}
     pieces: dict[float | None, list[Piecewise]] = {}
     for curve in curves:
         if isinstance(curve, Piecewise):
             pieces.setdefault(curve.period, []).append(curve)
+        elif isinstance(curve, Surface):
+            surfaces = [Surface(curve.axes, curve.table + sum(own.table for own in surfaces))]
         elif (twin := lookups.get(curve.categories)) is None:
             lookups[curve.categories] = curve
         else:
             lookups[curve.categories] = Lookup(
                 curve.categories, twin.table + curve.table, twin.missing + curve.missing
             )
-    return [*map(_add_pieces, pieces.values()), *lookups.values()]
+    return [*map(_add_pieces, pieces.values()), *lookups.values(), *surfaces]
 
 
 def _add_pieces(curves: list[Piecewise]) -> Piecewise:
