@@ -198,10 +198,12 @@ py::tuple evaluate_curves(const std::vector<CurveArguments>& arguments, Index ro
 void bind_curves(py::module_& module) {
   py::class_<Curves>(module, "Curves")
       .def(py::init([](const Sample& sample, const std::vector<Index>& terms, const MatrixXd& c,
-                       const std::vector<py::array>& training, const Weights& weights) {
+                       const std::vector<py::array>& training, const Weights& weights,
+                       const std::optional<VectorXd>& sum) {
         const std::vector<Column> columns = term_columns(sample.layout(), training, weights);
         const double* own = weights ? weights->data() : nullptr;
-        return curves_of(sample, terms, spanning(sample, c), columns, own);
+        return curves_of(sample, terms, spanning(sample, c), columns, own,
+                         sum ? &spanning(sample, *sum) : nullptr);
       }))
       .def_readonly("terms", &Curves::terms)
       .def("export", exported)

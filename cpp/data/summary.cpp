@@ -127,10 +127,13 @@ class SortAll final : public Pass {
   std::vector<Weighted> items_;
 };
 
-// Keeps every value in the buckets that hold the wanted ranks, and one of each other bucket.
+// Keeps every value in the buckets that hold the wanted ranks, and one of each other bucket. It
+// also keeps a tail that reaches past the middle of the column's range, since that may hold far
+// values.
 class Collect final : public Pass {
  public:
-  Collect(const SummaryRequest& request, Buckets buckets, std::span<const Weighted> totals)
+  Collect(const SummaryRequest& request, Buckets buckets, std::span<const Weighted> totals,
+          double middle)
       : Pass(request), buckets_(buckets), wanted_(buckets.count + 1) {
     missing_ = totals.back().weight;
     totals = totals.first(buckets.count);
@@ -144,6 +147,8 @@ class Collect final : public Pass {
       while (next != probabilities.end() && (total - 1) * *next + 2 < below) ++next;
       wanted_[k] =
           next != probabilities.end() && (total - 1) * *next - 2 <= below + totals[k].weight;
+      if (k == 0) wanted_[k] |= middle < buckets.low + 1 / buckets.per_unit;
+      if (k == buckets.count - 1) wanted_[k] |= middle > buckets.low + k / buckets.per_unit;
       if (!wanted_[k] && totals[k].weight > 0) items_.push_back(totals[k]);
     }
   }
@@ -199,7 +204,7 @@ class Histogram final : public Pass {
   }
 
   std::unique_ptr<Pass> finish(Summary&) override {
-    return std::make_unique<Collect>(request_, buckets_, totals_);
+    return std::make_unique<Collect>(request_, buckets_, totals_, range_[0] / 2 + range_[1] / 2);
   }
 
  private:

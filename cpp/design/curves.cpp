@@ -85,7 +85,7 @@ Curve curve_of(const Moments& moments, const double* c) {
 }
 
 Curves curves_of(const Sample& sample, std::vector<Index> terms, const MatrixXd& c,
-                 std::span<const Column> training, const double* weights) {
+                 std::span<const Column> training, const double* weights, const VectorXd* sum) {
   Curves curves{std::move(terms), {}};
   for (Index output = 0; output < c.cols(); ++output) {
     std::vector<Curve>& own = curves.by_output.emplace_back();
@@ -94,8 +94,11 @@ Curves curves_of(const Sample& sample, std::vector<Index> terms, const MatrixXd&
       const double* coefficients = &c(sample.layout().offset(term), output);
       own.push_back(curve_of(moments, coefficients));
       if (moments.basis().kind != Basis::Kind::spline) continue;
+      if (sum) coefficients = &(*sum)[sample.layout().offset(term)];
       const double spread = std::sqrt(moments.variance(coefficients));
-      bridge_gaps(own.back(), spread, moments.basis(), training[term], weights);
+      const Curve& whole = sum ? curve_of(moments, coefficients) : own.back();
+      bridge_gaps(own.back(), find_swings(whole, spread, moments.basis(), training[term], weights),
+                  moments.basis());
     }
   }
   return curves;

@@ -23,10 +23,12 @@ struct Curves {
   std::vector<std::vector<Curve>> by_output;
 };
 
-// The curves of `terms`, with a column of c per output, as a model predicts from them: see
-// bridge_gaps(). `training` has a column per term of the layout, and `weights` may be null.
+// The curves of `terms`, with a column of c per output, as a model predicts from them: straight
+// across the gaps in which they would swing (see gaps.hpp). If c is a component of a larger `sum`,
+// the swings of that decide. `training` has a column per term of the layout; `weights` may be null.
 Curves curves_of(const Sample& sample, std::vector<Index> terms, const MatrixXd& c,
-                 std::span<const Column> training, const double* weights);
+                 std::span<const Column> training, const double* weights,
+                 const VectorXd* sum = nullptr);
 
 // A view of a curve, with the column to evaluate it on and the column of the result to add it to.
 struct AppliedCurve {

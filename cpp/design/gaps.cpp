@@ -38,15 +38,18 @@ void split_at(Curve& curve, double x) {
   curve.breaks.insert(curve.breaks.begin() + piece, x);
 }
 
-// Two neighbouring training values, with the curve at each.
-struct Gap {
-  double from, to, start = 0, end = 0;
-};
+double period_of(const Basis& basis) {
+  return basis.is_periodic() ? basis.spline.breaks().back() : 0;
+}
 
-// Makes the curve straight across the gap, moved by `shift`, as far as that lies in its range.
-void straighten(Curve& curve, const Gap& gap, double shift) {
-  const double from = gap.from + shift, to = gap.to + shift;
-  const double slope = (gap.end - gap.start) / (to - from);
+double value_at(const Curve& curve, double x, double period) {
+  if (period > 0) x -= period * std::floor(x / period);
+  return value_in(curve, piece_of(curve, x), x);
+}
+
+// Puts a straight line in place of the curve between two points, as far as they lie in its range.
+void straighten(Curve& curve, double from, double to, double start, double end) {
+  const double slope = (end - start) / (to - from);
   split_at(curve, from);
   split_at(curve, to);
   const Index order = order_of(curve);
@@ -55,7 +58,7 @@ void straighten(Curve& curve, const Gap& gap, double shift) {
     if (left < from || left >= to) continue;
     double* powers = &curve.table[piece * order];
     std::fill_n(powers, order, 0.0);
-    powers[0] = gap.start + slope * (left - from), powers[1] = slope;
+    powers[0] = start + slope * (left - from), powers[1] = slope;
   }
 }
 
@@ -75,8 +78,8 @@ std::optional<Gap> gap_around(double low, double high, const Basis& basis, const
       least = std::min(least, x), most = std::max(most, x);
     }
   }
-  if (basis.is_periodic()) {  // the nearest value may lie around the end of the cycle
-    const double period = basis.spline.breaks().back();
+  if (const double period = period_of(basis);
+      period > 0) {  // the nearest value may lie around the end
     gap.from = std::max(gap.from, most - period), gap.to = std::min(gap.to, least + period);
   }
   return std::isfinite(gap.to - gap.from) ? std::optional(gap) : std::nullopt;
@@ -84,11 +87,10 @@ std::optional<Gap> gap_around(double low, double high, const Basis& basis, const
 
 }  // namespace
 
-void bridge_gaps(Curve& curve, double spread, const Basis& basis, const Column& training,
-                 const double* weights) {
-  if (basis.spline.degree() < 2 || !(spread > 0)) return;
-  const double tolerance = kMostSwing * spread;
-  const double period = basis.is_periodic() ? curve.breaks.back() : 0;
+std::vector<Gap> find_swings(const Curve& curve, double spread, const Basis& basis,
+                             const Column& training, const double* weights) {
+  if (basis.spline.degree() < 2 || !(spread > 0)) return {};
+  const double tolerance = kMostSwing * spread, period = period_of(basis);
   std::vector<double> x, y;
   for (Index piece = 1; piece < std::ssize(curve.breaks); ++piece) {
     const double left = curve.breaks[piece - 1], width = curve.breaks[piece] - left;
@@ -99,10 +101,6 @@ void bridge_gaps(Curve& curve, double spread, const Basis& basis, const Column& 
   }
   x.push_back(curve.breaks.back());
   y.push_back(value_in(curve, std::ssize(curve.breaks), x.back()));
-  const auto value_at = [&](double at) {
-    if (period > 0) at -= period * std::floor(at / period);
-    return value_in(curve, piece_of(curve, at), at);
-  };
 
   std::vector<Gap> gaps;
   const Index last = std::ssize(x) - 1;
@@ -115,15 +113,21 @@ void bridge_gaps(Curve& curve, double spread, const Basis& basis, const Column& 
     Index low = k, high = k;
     while (low > 0 && std::abs(y[low - 1] - y[k]) <= tolerance) --low;
     while (high < last && std::abs(y[high + 1] - y[k]) <= tolerance) ++high;
-    std::optional<Gap> gap = gap_around(x[low], x[high], basis, training, weights);
-    if (!gap) continue;
-    gap->start = value_at(gap->from), gap->end = value_at(gap->to);
-    if (is_far(gap->start) && is_far(gap->end)) gaps.push_back(*gap);
+    const std::optional<Gap> gap = gap_around(x[low], x[high], basis, training, weights);
+    if (gap && is_far(value_at(curve, gap->from, period)) &&
+        is_far(value_at(curve, gap->to, period)))
+      gaps.push_back(*gap);
   }
-  for (const Gap& gap : gaps) {
-    straighten(curve, gap, 0);
-    if (gap.from < 0 && period > 0) straighten(curve, gap, period);
-    if (gap.to > period && period > 0) straighten(curve, gap, -period);
+  return gaps;
+}
+
+void bridge_gaps(Curve& curve, std::span<const Gap> gaps, const Basis& basis) {
+  const double period = period_of(basis);
+  for (const auto [from, to] : gaps) {
+    const double start = value_at(curve, from, period), end = value_at(curve, to, period);
+    straighten(curve, from, to, start, end);
+    if (period > 0 && from < 0) straighten(curve, from + period, to + period, start, end);
+    if (period > 0 && to > period) straighten(curve, from - period, to - period, start, end);
   }
 }
 

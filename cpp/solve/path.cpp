@@ -90,16 +90,14 @@ std::vector<std::pair<double, double>> validate(const Sample& training,
   std::vector<std::pair<double, double>> errors;
   for (const Schedule* schedule : schedules) {
     const Fit fit = fit_schedule(training, *schedule);
-    VectorXd squares = VectorXd::Zero(count);
-    const auto add = [&](std::span<const Variable> variables, const VectorXd& c) {
-      const Curves curves =
-          curves_of(training, terms_of(variables), c, design.columns, training_weights);
-      squares += sum_curves(curves, columns);
-    };
-    add({&schedule->response, 1}, fit.response);
-    for (std::size_t m = 0; m < fit.components.size(); ++m)
-      add(schedule->components[m].variables, fit.components[m]);
-    squares = squares.cwiseAbs2();
+    const VectorXd total = fit.total();
+    std::vector<Index> terms;
+    for (Index term = 0; term < values.cols(); ++term) {
+      const Layout& layout = training.layout();
+      if (!total.segment(layout.offset(term), layout.size(term)).isZero(0)) terms.push_back(term);
+    }
+    const Curves curves = curves_of(training, terms, total, design.columns, training_weights);
+    const VectorXd squares = sum_curves(curves, columns).cwiseAbs2();
     const double sum =
         held_out.weights() ? dot(squares.data(), held_out.weights(), count) : squares.sum();
     const double variance =

@@ -112,8 +112,14 @@ class MemoryRows(EncodedRows):
     ) -> Result:
         return task(self.block)
 
-    def curves(self, sample: core.Sample, terms: Sequence[int], c: np.ndarray) -> core.Curves:
-        return core.Curves(sample, terms, c, self.block.arrays, self.weights)
+    def curves(
+        self,
+        sample: core.Sample,
+        terms: Sequence[int],
+        c: np.ndarray,
+        whole: np.ndarray | None = None,
+    ) -> core.Curves:
+        return core.Curves(sample, terms, c, self.block.arrays, self.weights, whole)
 
     def factor(self, sample: core.Sample, terms: list[int], c: np.ndarray) -> np.ndarray | None:
         n_rows = self.dataset.n_rows

@@ -84,8 +84,17 @@ class EncodedRows(ABC):
         """
 
     @abstractmethod
-    def curves(self, sample: core.Sample, terms: Sequence[int], c: np.ndarray) -> core.Curves:
-        """The terms as a model predicts from them, for a column of coefficients per output."""
+    def curves(
+        self,
+        sample: core.Sample,
+        terms: Sequence[int],
+        c: np.ndarray,
+        whole: np.ndarray | None = None,
+    ) -> core.Curves:
+        """The terms as a model predicts from them, for a column of coefficients per output.
+
+        They run straight across any gap in which they, or the `whole` that they are part of, swing.
+        """
 
     def factor(self, sample: core.Sample, terms: list[int], c: np.ndarray) -> np.ndarray | None:
         """With fewer rows than terms, the scaled term values F; their covariance matrix is F'F."""

@@ -199,8 +199,14 @@ class DaskRows(EncodedRows):
         on_block = partial(_on_block, self.design.encoder, task)
         return self.source.reduce(on_block, partial(_merge_filled, merge), fan_in, firsts)[0]
 
-    def curves(self, sample: core.Sample, terms: Sequence[int], c: np.ndarray) -> core.Curves:
-        return core.Curves(sample, terms, c, self._distinct_values, None)
+    def curves(
+        self,
+        sample: core.Sample,
+        terms: Sequence[int],
+        c: np.ndarray,
+        whole: np.ndarray | None = None,
+    ) -> core.Curves:
+        return core.Curves(sample, terms, c, self._distinct_values, None, whole)
 
     @cached_property
     def _distinct_values(self) -> list[np.ndarray]:

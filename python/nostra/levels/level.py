@@ -41,6 +41,11 @@ class Level(ABC):
         return False
 
     @property
+    def chooses_direction(self) -> bool:
+        """Whether the level is monotone, and leaves its direction to the fit."""
+        return self.shape == solve.Shape.monotone and self.direction is None
+
+    @property
     def probabilities(self) -> tuple[float, ...] | None:
         """The quantiles of a numeric column that the level needs. None means every value."""
         return None if self.special else self._probabilities()

@@ -14,7 +14,7 @@ from nostra.levels.categorical import Nominal, Ordinal
 from nostra.levels.level import Level
 from nostra.levels.numeric import Numeric
 from nostra.levels.splines import MonotoneSpline, Spline
-from nostra.scaling.knots import commonest_of_most_rows
+from nostra.scaling.knots import commonest_of_most_rows, edges_of_the_bulk, quantile_knots
 
 _NOMINAL, _ORDINAL, _SPLINE = Nominal(), Ordinal(), Spline()
 
@@ -69,7 +69,13 @@ class Rule:
             return _NOMINAL if is_coded else self.level
         # A value that most rows hold, such as a zero amount, may differ freely from its neighbours.
         commonest = commonest_of_most_rows(summary)
-        return self.level if commonest is None else Spline(special=[commonest])
+        level = self.level if commonest is None else Spline(special=[commonest])
+        # So may far values, behind a double knot. Otherwise they would bend the piece that they
+        # share with a third of the rows, and could still get absurd fitted values.
+        ordinary = level.ordinary(summary)
+        if edges := edges_of_the_bulk(ordinary):
+            return Spline(knots=quantile_knots(ordinary, 2) + 2 * edges, special=level.special)
+        return level
 
     def _for_labels(self, summary: Summary) -> Level:
         return _ORDINAL if summary.ordered else self._unordered(summary)

@@ -60,7 +60,7 @@ class Diagnostics:
     n_samples: float
     is_weighted: bool
     r2: np.ndarray  # per output
-    response_df: int = 1  # the parameters of the response's transformation, before ties
+    response_df: int = 1  # the free parameters of the response's transformation
     components: list[FittedComponent] = field(default_factory=list)  # if the terms are their sum
 
 

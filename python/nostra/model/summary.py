@@ -8,6 +8,9 @@ import pandas as pd
 
 from nostra.model.additive import AdditiveModel
 
+# What choosing the better of two directions gains on noise, as measured on rating scales.
+_DIRECTION_DF = 0.6
+
 
 @dataclass(frozen=True, repr=False)
 class ModelSummary:
@@ -56,7 +59,11 @@ def adjusted_r2(model: AdditiveModel) -> float:
     It is NaN if they leave no residual.
     """
     fit = model.diagnostics
-    residual_df = fit.n_samples - 1 - _chance_df(fit.components[0].df.sum(), fit.response_df)
+    df = float(fit.components[0].df.sum())
+    if model.link.transforms_response:
+        n_open = sum(bool(term.level and term.level.chooses_direction) for term in model.terms)
+        df = _chance_df(df + _DIRECTION_DF * n_open, fit.response_df)
+    residual_df = fit.n_samples - 1 - df
     return 1 - (1 - fit.r2[0]) * (fit.n_samples - 1) / residual_df if residual_df > 0 else np.nan
 
 

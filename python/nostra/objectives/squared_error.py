@@ -154,7 +154,7 @@ class SquaredErrorSolution(Solution):
             )
 
         y, c = design.role_variables["y"], self.response[:, 0]
-        (df,) = solve.describe(self.sample, [y], c, c).most_df if self.transforms_response else [1]
+        (df,) = solve.degrees_of_freedom(self.sample, [y], c) if self.transforms_response else [1]
         r2 = np.array([1 - self.losses[-1]])
         return AdditiveModel(
             design.header,
@@ -169,6 +169,7 @@ class SquaredErrorSolution(Solution):
     def _components(self) -> list[FittedComponent]:
         """Each component, described against the residual that those before it left."""
         target, target_variance = self.response[:, 0], 1.0
+        whole = self.total[:, 0] if len(self.variables) > 1 else None
         components: list[FittedComponent] = []
         before: dict[tuple[int, ...], Collinearity] = {}
         for m, variables in enumerate(self.variables):
@@ -184,7 +185,9 @@ class SquaredErrorSolution(Solution):
                 FittedComponent(
                     self.design.header,
                     found.weights.copy(),
-                    self._describer.transformations(levels, variables, found.transformations),
+                    self._describer.transformations(
+                        levels, variables, found.transformations, whole
+                    ),
                     np.array(found.df),
                     found.correlations.copy(),
                     original,

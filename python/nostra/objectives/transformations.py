@@ -42,11 +42,18 @@ class Describer:
         return int(predictor), curve
 
     def transformations(
-        self, levels: Sequence[Level], variables: Sequence[solve.Variable], c: np.ndarray
+        self,
+        levels: Sequence[Level],
+        variables: Sequence[solve.Variable],
+        c: np.ndarray,
+        whole: np.ndarray | None = None,
     ) -> list[Transformation]:
-        """One per predictor, from coefficients that are already standardised."""
+        """One per predictor, from coefficients that are already standardised.
+
+        `whole` has those of the sum over all components, if these are one of several.
+        """
         terms, names = [variable.term for variable in variables], self._design.header.names
-        (exported,) = self._rows.curves(self._sample, terms, c).export()
+        (exported,) = self._rows.curves(self._sample, terms, c, whole).export()
         curves = map(self.user_curve, terms, exported)
         return [
             Transformation(names[j], level, [curve], self._marginals[j])
@@ -75,8 +82,7 @@ class Describer:
         """
 
         def is_shared(levels: Sequence[Level]) -> bool:
-            is_monotone = levels[0].shape == solve.Shape.monotone
-            may_turn = len(levels) > 1 and is_monotone and levels[0].direction is None
+            may_turn = len(levels) > 1 and levels[0].chooses_direction
             return len(set(levels)) == 1 and not may_turn
 
         design, zeros = self._design, np.zeros(self._sample.offsets[-1])

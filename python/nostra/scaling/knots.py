@@ -8,6 +8,8 @@ from nostra.data.summary import Summary
 # on one value count once. That is what other programs do, and its few values need few knots.
 _COARSE_VALUES = 32
 
+_MOST_FAR_VALUES, _MOST_FAR_SHARE, _FEWEST_IN_THE_BULK = 32, 0.05, 12
+
 
 def even_shares(parts: int) -> tuple[float, ...]:
     """The probabilities that cut a distribution into this many equal parts."""
@@ -39,6 +41,27 @@ def commonest_of_most_rows(summary: Summary) -> float | None:
     place = summary.weights.argmax()
     is_most = summary.weights[place] > (0.5 + 1e-9) * summary.present
     return float(summary.values[place]) if is_most else None
+
+
+def edges_of_the_bulk(summary: Summary) -> list[float]:
+    """The last ordinary value at each end beyond which a few far values lie.
+
+    Values are far if the gap before them is wider than the whole range on its other side.
+    """
+    values, edges = summary.values, []
+    low, high = float(values[0]), float(values[-1])
+    for sign in (1, -1):
+        outer, other_end = sign * values[::-sign][:_MOST_FAR_VALUES], low if sign > 0 else -high
+        if len(values) <= _FEWEST_IN_THE_BULK or outer[0] - outer[-1] <= outer[-1] - other_end:
+            continue
+        is_gap = outer[:-1] - outer[1:] > outer[1:] - other_end
+        shares = summary.weights[::-sign][: len(is_gap)].cumsum() / summary.present
+        is_gap &= (shares <= _MOST_FAR_SHARE + 1e-9) & (
+            np.arange(len(is_gap)) < len(values) - _FEWEST_IN_THE_BULK
+        )
+        if is_gap.any():
+            edges.append(high := sign * float(outer[np.flatnonzero(is_gap)[-1] + 1]))
+    return edges
 
 
 def representable(knots: list[float], low: float, high: float, degree: int) -> list[float]:
