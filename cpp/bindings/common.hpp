@@ -60,6 +60,7 @@ void bind_data(py::module_& module);
 void bind_scaling(py::module_& module);
 void bind_design(py::module_& module);
 void bind_solve(py::module_& module);
+void bind_likelihood(py::module_& module);
 void bind_boost(py::module_& module);
 void bind_cosa(py::module_& module);
 

@@ -118,6 +118,7 @@ void bind_samples(py::module_& module) {
 
   py::class_<Sample>(module, "Sample")
       .def_property_readonly("total_weight", &Sample::total_weight)
+      .def_property_readonly("layout", [](const Sample& self) { return self.layout(); })
       .def_property_readonly("offsets", [](const Sample& self) { return self.layout().offsets(); })
       .def("means", [](const Sample& self, Index term) { return self.moments(term).means(); })
       .def(

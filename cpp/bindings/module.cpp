@@ -10,6 +10,8 @@ PYBIND11_MODULE(_core, module) {
   bind_design(design);
   auto solve = module.def_submodule("solve");
   bind_solve(solve);
+  auto likelihood = module.def_submodule("likelihood");
+  bind_likelihood(likelihood);
   auto boost = module.def_submodule("boost");
   bind_boost(boost);
   auto cosa = module.def_submodule("cosa");

@@ -1,6 +1,7 @@
 #include "design/design.hpp"
 
 #include <bit>
+#include <numeric>
 #include <unordered_set>
 
 namespace nostra {
@@ -25,6 +26,19 @@ Rows::Rows(Index total, const double* weights) : count_(total), total_weight_(to
   if (count_ == total) index_.clear();
   if (std::all_of(weights_.begin(), weights_.end(), [](double w) { return w == 1; }))
     weights_.clear();
+}
+
+Rows Rows::part(Index begin, std::span<const double> weights) const {
+  Rows part(std::ssize(weights), nullptr);
+  part.weights_.assign(weights.begin(), weights.end());
+  part.total_weight_ = std::reduce(weights.begin(), weights.end());
+  if (index()) {
+    part.index_.assign(index() + begin, index() + begin + part.count_);
+  } else if (begin > 0) {
+    part.index_.resize(part.count_);
+    std::iota(part.index_.begin(), part.index_.end(), begin);
+  }
+  return part;
 }
 
 Layout Layout::restricted(std::span<const Column> columns, const double* weights) const {

@@ -46,6 +46,9 @@ class Rows {
   const double* weights() const { return weights_.empty() ? nullptr : weights_.data(); }  // null: 1
   double total_weight() const { return total_weight_; }
 
+  // As many of these rows as there are weights, from `begin` on. The weights may have any sign.
+  Rows part(Index begin, std::span<const double> weights) const;
+
  private:
   Index count_;
   double total_weight_;

@@ -1,121 +1,22 @@
 #include "solve/search.hpp"
 
-#include <algorithm>
-
-#include "support/interrupt.hpp"
+#include "solve/directions.hpp"
 
 namespace nostra {
 namespace {
 
-// Budgets are counted in operations, so that results repeat. Each is a fraction of a second.
-constexpr double kProofBudget = 4e8;
-constexpr double kFlipBudget = 4e9;
-
-// Losses, on a response of variance 1, that differ by less than this are equal.
-constexpr double kEqualLoss = 1e-12;
-
-class DirectionSearch {
- public:
-  // The backfitter's last sweep gives the first pattern.
-  DirectionSearch(const Backfitter& backfitter, std::unique_ptr<Solver> solver)
-      : backfitter_(backfitter), best_(std::move(solver)) {
-    for (Index v = 0; v < backfitter.predictors(); ++v) {
-      const int demanded = backfitter.variable(v).direction;
-      if (demanded == kEitherDirection) open_.push_back(v);
-      pattern_.push_back(demanded == kEitherDirection ? backfitter.taken(v) : demanded);
-    }
+// The backfitter's last sweep gives the first pattern.
+std::vector<Directed> directed_terms(const Backfitter& backfitter) {
+  std::vector<Directed> terms;
+  for (Index v = 0; v < backfitter.predictors(); ++v) {
+    const bool open = backfitter.variable(v).direction == kEitherDirection;
+    // A lasso term at 0 has been tried both ways by that sweep.
+    const bool tried = backfitter.penalty.lasso > 0 && backfitter.is_zero(v);
+    terms.push_back({&backfitter.moments(v), backfitter.offset(v),
+                     open ? backfitter.taken(v) : backfitter.variable(v).direction, open, tried});
   }
-
-  const Solver& best() const { return *best_; }
-  bool has_choices() const { return !open_.empty(); }
-
-  void solve_first_pattern() {
-    double budget = INFINITY;
-    best_->solve(pattern_, INFINITY, budget);
-  }
-
-  // Goes round the variables, weakest first, until none gains by turning.
-  void flip(double budget) {
-    std::vector<Index> order = open_;
-    // A lasso term at 0 has been tried both ways by the last sweep.
-    if (backfitter_.penalty.lasso > 0)
-      std::erase_if(order, [&](Index v) { return backfitter_.is_zero(v); });
-    const VectorXd c = best_->coefficients();
-    std::vector<double> strengths(pattern_.size());
-    for (const Index v : order) strengths[v] = variance(v, c);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return strengths[a] < strengths[b]; });
-    for (std::size_t turn = 0, failures = 0; failures < order.size() && budget > 0; ++turn) {
-      int& direction = pattern_[order[turn % order.size()]];
-      direction = -direction;
-      auto trial = best_->clone();
-      trial->solve(pattern_, best_->loss(), budget);
-      if (trial->loss() < best_->loss() - kEqualLoss) {
-        best_ = std::move(trial);
-        failures = 1;
-      } else {
-        direction = -direction;
-        ++failures;
-      }
-    }
-  }
-
-  // Branch and bound. Returns whether it finished.
-  bool prove(double budget) {
-    std::vector<int> partial = pattern_;
-    for (const Index v : open_) partial[v] = kUnconstrained;
-    return explore(best_->clone(), partial, budget);
-  }
-
- private:
-  // With the undecided variables unconstrained, the loss bounds that of every pattern below.
-  bool explore(std::unique_ptr<Solver> node, std::vector<int>& partial, double& budget) {
-    check_interrupt();
-    if (budget <= 0 || !node->solve(partial, INFINITY, budget)) return false;
-    if (node->loss() >= best_->loss() - kEqualLoss) return true;
-    // The strongest variable that is not yet monotone: one of its directions is soon ruled out.
-    const VectorXd c = node->coefficients();
-    Index branch = -1;
-    double strongest = -1;
-    for (const Index v : open_) {
-      if (partial[v] != kUnconstrained || is_monotone(v, c)) continue;
-      if (const double strength = variance(v, c); strength > strongest)
-        strongest = strength, branch = v;
-    }
-    if (branch < 0) {
-      best_ = std::move(node);
-      return true;
-    }
-    for (const int direction : {pattern_[branch], -pattern_[branch]}) {
-      partial[branch] = direction;
-      if (!explore(node->clone(), partial, budget)) return false;
-    }
-    partial[branch] = kUnconstrained;
-    return true;
-  }
-
-  double variance(Index v, const VectorXd& c) const {
-    return backfitter_.moments(v).variance(&c[backfitter_.offset(v)]);
-  }
-
-  bool is_monotone(Index v, const VectorXd& all) const {
-    const Moments& own = backfitter_.moments(v);
-    const bool is_steps = own.basis().kind == Basis::Kind::steps;
-    const double* c = &all[backfitter_.offset(v)];
-    bool rises = false, falls = false;
-    for (Index i = own.basis().apart(), previous = -1; i < own.size(); ++i) {
-      if (is_steps && own.means()[i] == 0) continue;
-      if (previous >= 0) rises |= c[i] > c[previous], falls |= c[i] < c[previous];
-      previous = i;
-    }
-    return !(rises && falls);
-  }
-
-  const Backfitter& backfitter_;
-  std::unique_ptr<Solver> best_;
-  std::vector<Index> open_;  // the variables whose direction is free
-  std::vector<int> pattern_;
-};
+  return terms;
+}
 
 Optimum optimise_predictors(Backfitter& backfitter, Search search, const Stopping& stopping) {
   Optimum optimum{{1, true}, true};
@@ -130,7 +31,8 @@ Optimum optimise_predictors(Backfitter& backfitter, Search search, const Stoppin
     optimum.progress = converge(backfitter, stopping);
   }
   DirectionSearch directions(
-      backfitter, direct ? direct_solver(backfitter) : sweeping_solver(backfitter, stopping));
+      directed_terms(backfitter),
+      direct ? direct_solver(backfitter) : sweeping_solver(backfitter, stopping));
   if (direct) directions.solve_first_pattern();
   const double first_loss = directions.best().loss();
   if (directions.has_choices()) {

@@ -41,6 +41,7 @@ class Design:
 
 class Sample:
     total_weight: float
+    layout: Layout
     offsets: list[int]
     def means(self, term: int) -> np.ndarray: ...
     def covariances(self, terms: Sequence[int], c: np.ndarray) -> np.ndarray: ...
