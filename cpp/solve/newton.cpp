@@ -57,7 +57,7 @@ class Newton::Descent final : public Solver {
       const bool is_slow = gain > kSlowGain * last_gain;
       stalls += is_fresh && gain < kStalledGain && gain > 0.1 * last_gain;
       if (feasible && (2 * gain <= std::pow(stopping_.tolerance, 2) || stalls > 2)) {
-        finish(step->solution());
+        finish(step->solution(), gain);
         return progress_.converged = true;
       }
       ++progress_.sweeps;
@@ -139,12 +139,14 @@ class Newton::Descent final : public Solver {
     at_ = std::move(next);
   }
 
-  // The last step is so short that the quadratic is exact, and needs no pass.
-  void finish(const VectorXd& solution) {
-    const VectorXd step = solution - at_.unknowns, bend = times(at_.curvature->hessian, step);
-    at_.loss += step.dot(at_.gradient + bend / 2);
-    at_.gradient += bend;
-    at_.unknowns = solution;
+  // A last step so short that the quadratic is exact needs no pass. A longer one is not taken.
+  void finish(const VectorXd& solution, double gain) {
+    if (gain < kEqualLoss) {
+      const VectorXd step = solution - at_.unknowns, bend = times(at_.curvature->hessian, step);
+      at_.loss += step.dot(at_.gradient + bend / 2);
+      at_.gradient += bend;
+      at_.unknowns = solution;
+    }
     if (!proof) return;
     const VectorXd point = coefficients();
     const auto holds = [&](const Directed& term) { return !term.open || term.is_monotone(point); };

@@ -14,6 +14,8 @@ constexpr double kDamping = 1e-10;
 // The operations that a solve is charged for, besides those that grow with the problem.
 constexpr double kOverhead = 100;
 
+constexpr Index kSmallTerm = 24;  // unknowns, which are quickly factored
+
 // Without a lasso: one active-set problem in all the unknowns.
 class DirectQuadratic final : public Quadratic {
  public:
@@ -76,20 +78,23 @@ class LassoTerm {
     const double pull = std::sqrt(std::max(projection_.gain(), 0.0));
     if (!(pull > lasso * (1 + 1e-9))) return void(weight_ = 0);
     if (weight_ == 0) weight_ = (pull - lasso) * covariances_.trace() / own_.trace();
-    const double ridge = lasso / weight_;
-    // A factor for a slightly larger ridge serves too, with the excess pulling to the current u.
-    if (!ridged_ || factored_ < ridge || factored_ > 1.1 * ridge) {
-      factored_ = 1.03 * ridge;
+    // A large term keeps a factor for a slightly larger ridge. The excess then pulls to the current
+    // u, which leaves the optimum as it is.
+    const double ridge = lasso / weight_, slack = size > kSmallTerm ? 1.05 : 1;
+    const bool keeps_factor = ridged_ && factored_ >= ridge && factored_ < slack * slack * ridge;
+    if (keeps_factor) {
+      target_.noalias() += (factored_ - ridge) * covariances_.lazyProduct(current);
+    } else {
+      factored_ = slack * ridge;
       ridged_.emplace(own_ + factored_ * covariances_, noise_);
     }
-    target_.noalias() += (factored_ - ridge) * covariances_.lazyProduct(current);
     solve(*ridged_, direction);
     for (Index k = 0; k < size; ++k) target_[k] = ridged_->solution(k);
     change += target_;
     // pull / w - ridge is the term's curvature, were it the same in all directions.
     const double reached = std::sqrt(target_.dot(covariances_.lazyProduct(target_)));
-    const double curvature = pull / reached - ridge;
-    weight_ = curvature > 0 ? (pull - lasso) / curvature : reached;
+    const double curvature = pull / reached - factored_;
+    weight_ = curvature > 0 && !keeps_factor ? (pull - lasso) / curvature : reached;
   }
 
   double square(const VectorXd& change) const { return change.dot(own_.lazyProduct(change)); }

@@ -44,6 +44,11 @@ class Reading:
             raise ValueError(f"No row is left to fit: {cause}.")
 
 
+def roles_of(y: Any, exposure: Any) -> dict[str, Any]:
+    """The columns that come with the predictors of a supervised model."""
+    return {"y": y} if exposure is None else {"y": y, "exposure": exposure}
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The rows that count: those with a positive weight and, if so asked, no missing value."""

@@ -89,7 +89,7 @@ class MemoryRows(EncodedRows):
         splits = list(
             make_splits(cv, seed, self.dataset, self.weights if self.is_resample else None)
         )
-        weights = [partial(_held_out_weights, split) for split in splits]
+        weights = [partial(_weights_of, split.test) for split in splits]
         shares_bases = not (own_ranges and self.design.follows_range)
         has_tall_folds = not self.keeps_rows(n_rows // len(splits), exact=exact)
         if shares_bases and has_tall_folds and is_partition(splits, n_rows):
@@ -101,7 +101,12 @@ class MemoryRows(EncodedRows):
             return bases.sample(own, self.keeps_rows(int(np.count_nonzero(own)), exact=exact))
 
         folds = [
-            Fold(partial(sample, split, split.train), partial(sample, split, split.test), own)
+            Fold(
+                partial(sample, split, split.train),
+                partial(sample, split, split.test),
+                own,
+                partial(_weights_of, split.train),
+            )
             for split, own in zip(splits, weights, strict=True)
         ]
         whole = self if own_ranges else replace(self, is_resample=False)  # on the folds' bases
@@ -111,6 +116,15 @@ class MemoryRows(EncodedRows):
         self, task: Callable[[Block], Result], merge: Callable[[list[Result]], Result]
     ) -> Result:
         return task(self.block)
+
+    def passes(
+        self,
+        sample: core.Sample,
+        prepare: Callable[[Block], Callable[..., Result]],
+        merge: Callable[[list[Result]], Result],
+    ) -> Callable[..., Result]:
+        block = Block.of(self.dataset, self.design.encoder, self.block.arrays, sample.layout)
+        return prepare(block.reweighted(self.weights))
 
     def curves(
         self,
@@ -139,8 +153,8 @@ class MemoryRows(EncodedRows):
         return encoded.restricted(weights) if self.design.follows_range else encoded
 
 
-def _held_out_weights(split: Split, block: Block) -> np.ndarray:
-    return split.test()
+def _weights_of(side: Callable[[], np.ndarray], block: Block) -> np.ndarray:
+    return side()
 
 
 class MemorySource(Source[MemoryRows]):

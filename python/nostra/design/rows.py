@@ -52,6 +52,15 @@ class Fold(NamedTuple):
     training: Callable[[], core.Sample]
     held_out: Callable[[], core.Sample]
     held_out_weights: Callable[[Block], np.ndarray]  # for use in `EncodedRows.reduce`
+    trained_on: Callable[[Block], np.ndarray] | None = None  # if not on all that is not held out
+
+    @property
+    def training_weights(self) -> Callable[[Block], np.ndarray]:
+        return self.trained_on or partial(_other_weights, self.held_out_weights)
+
+
+def _other_weights(held_out: Callable[[Block], np.ndarray], block: Block) -> np.ndarray:
+    return (1.0 if block.weights is None else block.weights) - held_out(block)
 
 
 class EncodedRows(ABC):
@@ -83,6 +92,19 @@ class EncodedRows(ABC):
         Both functions may run in other processes, so they must hold nothing that cannot be pickled.
         """
 
+    def passes(
+        self,
+        sample: core.Sample,
+        prepare: Callable[[Block], Callable[..., Result]],
+        merge: Callable[[list[Result]], Result],
+    ) -> Callable[..., Result]:
+        """A function that makes one pass: it merges `prepare(block)(its arguments)` of each block.
+
+        Rows in memory are prepared once, on the bases of the sample. Other rows keep their own, so
+        the sample must not be that of a fold with its own ranges.
+        """
+        return lambda *arguments: self.reduce(partial(_prepared, prepare, arguments), merge)
+
     @abstractmethod
     def curves(
         self,
@@ -99,6 +121,12 @@ class EncodedRows(ABC):
     def factor(self, sample: core.Sample, terms: list[int], c: np.ndarray) -> np.ndarray | None:
         """With fewer rows than terms, the scaled term values F; their covariance matrix is F'F."""
         return None
+
+
+def _prepared(
+    prepare: Callable[[Block], Callable[..., Result]], arguments: tuple[object, ...], block: Block
+) -> Result:
+    return prepare(block)(*arguments)
 
 
 def other_folds(

@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import pandas as pd
 
 from nostra.data.table import read_table
+from nostra.design.dataset import roles_of
 from nostra.distributed.decimals import with_decimals_as_numbers
 from nostra.distributed.source import DaskSource
 from nostra.fitting.estimator import AdditiveEstimator, RecipeEstimator, require_recipe
@@ -20,24 +21,35 @@ __all__ = ["fit", "predict"]
 Estimator = TypeVar("Estimator", bound=RecipeEstimator)
 
 
-def fit(estimator: Estimator, dask_frame: Any, target: Any, sample_weight: Any = None) -> Estimator:
+def fit(
+    estimator: Estimator,
+    dask_frame: Any,
+    target: Any,
+    sample_weight: Any = None,
+    exposure: Any = None,
+) -> Estimator:
     """Fit an estimator in two passes over a Dask frame, and return it.
 
     It runs on the current `dask.distributed.Client` if there is one, and else on Dask's local
     scheduler. A transformed numeric response, or a classifier, takes a third pass for calibration.
+    A logit or generalised linear model takes one more pass for each Newton step.
 
     Parameters
     ----------
     estimator : any regressor or classifier of nostra that is not bagged
         One that has a `cv` needs a whole number for it.
     dask_frame : dask.dataframe.DataFrame
-        Every column but the target and the weights is a predictor.
+        Every column but the target, the weights and the exposure is a predictor.
     target : column name
     sample_weight : column name or Dask series, optional
+    exposure : column name, optional
+        For `OptimalScalingGLM`. Its predictions are then per unit of exposure.
     """
     recipe = require_recipe(estimator, "distributed.fit").recipe()
     _check_frame(dask_frame)
-    source = DaskSource(dask_frame, {"y": target}, sample_weight, recipe.reading, recipe.cv)
+    source = DaskSource(
+        dask_frame, roles_of(target, exposure), sample_weight, recipe.reading, recipe.cv
+    )
     with threads(estimator.n_jobs):
         return estimator.fit_source(source)
 

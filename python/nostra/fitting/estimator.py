@@ -112,7 +112,7 @@ class AdditiveEstimator(TableEstimator):
             terms = model.term_scores(table, self.policy)
         names = model.term_header.names
         if model.n_outputs > 1:
-            names = pd.MultiIndex.from_product([self.get_feature_names_out(), names])
+            names = pd.MultiIndex.from_product([model.link.output_names(model.n_outputs), names])
         return pd.DataFrame(terms, index=table.index, columns=names, copy=False)
 
     def summary(self) -> ModelSummary:
@@ -126,16 +126,21 @@ class AdditiveEstimator(TableEstimator):
     def _read_scored(
         self, X: Any, y: Any, sample_weight: Any
     ) -> tuple[Table, Column, np.ndarray | None]:
+        counted, dataset = self._scored_rows(X, {"y": y}, sample_weight)
+        return counted, dataset.columns["y"], dataset.weights
+
+    def _scored_rows(
+        self, X: Any, roles: Mapping[str, Any], sample_weight: Any
+    ) -> tuple[Table, Dataset]:
         """The rows that `score` counts, with y and the weights checked as `fit` checks them."""
         table, reading = self.read_new(X), self.reading
-        response, weights = read_response(y, table), read_weights(sample_weight, table)
+        response, weights = read_response(roles["y"], table), read_weights(sample_weight, table)
         if reading.missing == "listwise":
             weights = ~response.is_missing() * (1.0 if weights is None else weights)
         checked = Reading("category", reading.weight_type)
-        dataset = Dataset.of(table, {"y": y}, checked, weights)
+        dataset = Dataset.of(table, roles, checked, weights)
         reading.refuse_empty(dataset.n_rows)
-        counted = table if dataset.kept is None else table.take(dataset.kept)
-        return counted, dataset.columns["y"], dataset.weights
+        return table if dataset.kept is None else table.take(dataset.kept), dataset
 
 
 class RecipeEstimator(AdditiveEstimator):
@@ -150,6 +155,7 @@ class RecipeEstimator(AdditiveEstimator):
         Policy(self.handle_unknown)  # a bad value is refused now, and not at the first prediction
         solution = recipe.solve_to_keep(recipe.encode(source))
         model = solution.model()
+        solution.warn()
         if not solution.converged:
             warn_unconverged()
         warn_if_saturated(solution.free_df(), solution.design.n_samples)
@@ -180,6 +186,10 @@ class RecipeEstimator(AdditiveEstimator):
             raise ValueError(
                 f"This {type(self).__name__} was fitted with weights, and without them its "
                 "resamples would describe another model. Pass the same sample_weight."
+            )
+        if model is not None and model.diagnostics.has_exposure and "exposure" not in roles:
+            raise ValueError(
+                f"This {type(self).__name__} was fitted with an exposure. Pass the same exposure."
             )
         dataset = Dataset.read(
             X,

@@ -41,7 +41,10 @@ class Recipe:
 
     def encode(self, source: Source[Rows]) -> Rows:
         """Choose the design, and encode the source's rows for it."""
-        return source.encode(self.rules(source.header), self.objective.roles)
+        rows = source.encode(self.rules(source.header), self.objective.roles)
+        if "exposure" in rows.design.summaries and not self.objective.takes_exposure:
+            raise ValueError("Only OptimalScalingGLM, with a log link, takes an exposure.")
+        return rows
 
     def solve(self, rows: EncodedRows) -> Solution:
         """Find the coefficients. Every resample comes through here."""

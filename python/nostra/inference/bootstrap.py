@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nostra.data.messages import warn
+from nostra.design.dataset import roles_of
 from nostra.fitting.estimator import RecipeEstimator, require_recipe
 from nostra.fitting.grids import Grids, band_table, bands_of
 from nostra.fitting.recipe import warn_unconverged
@@ -34,7 +35,8 @@ class BootstrapResult:
         Per predictor, a table of its transformation (`estimate`), with the `lower` and `upper`
         percentiles and the `sd` of its term over the resamples, divided by its weight.
     error_training, error_out_of_bag : float
-        Mean squared errors: in y's units, unless y is transformed or is a class.
+        Mean squared errors: in y's units, unless y is transformed or is a class. A logit has the
+        mean log loss instead, and a generalised linear model the mean deviance.
     """
 
     weights: pd.Series
@@ -53,7 +55,7 @@ class BootstrapResult:
 
     @property
     def error_632(self) -> float:
-        """Efron's .632 estimate of the mean squared error on new rows."""
+        """Efron's .632 estimate of the error on new rows."""
         return 0.368 * self.error_training + 0.632 * self.error_out_of_bag
 
     def table(self) -> pd.DataFrame:
@@ -90,6 +92,7 @@ def bootstrap(
     groups: Any = None,
     strata: Any = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> BootstrapResult:
@@ -106,8 +109,8 @@ def bootstrap(
         Draw whole groups, such as subjects with several rows, or a survey's sampling units.
     strata : array, optional
         Draw within each stratum of a survey, after Rao and Wu.
-    sample_weight : array, optional
-        As in `fit`. A model that was fitted with weights needs them here too.
+    sample_weight, exposure : array, optional
+        As in `fit`. A model that was fitted with them needs them here too.
     """
     check_integer("n_resamples", n_resamples, 2)
     check_number("confidence", confidence, 0, 1, above=True)
@@ -115,10 +118,11 @@ def bootstrap(
     quicker = recipe.for_resampling()
     with threads(n_jobs):
         rows = model.encode_again(
-            X, {"y": y}, sample_weight=sample_weight, groups=groups, strata=strata
+            X, roles_of(y, exposure), sample_weight=sample_weight, groups=groups, strata=strata
         )
         whole, sampler = recipe.solve(rows), Bootstrap(rows.dataset)
         fitted = whole.model()
+        whole.warn()
         _warn_if_too_few_rows(whole.free_df() + 1, rows.design.n_samples)
         functions = [term.transformations[0] for term in fitted.terms]
         grids = Grids(rows.design, functions, n_resamples * fitted.n_outputs)
@@ -161,7 +165,7 @@ def bootstrap(
         pd.Series(spread.lower, index=names, name="lower"),
         pd.Series(spread.upper, index=names, name="upper"),
         pd.DataFrame(spread.resampled, columns=names),
-        ByColumn(fitted.term_header, [_band(term, own, confidence) for term, own in by_term]),
+        ByColumn(fitted.term_header, [_band(fitted, *pair, confidence) for pair in by_term]),
         error,
         out_of_bag.mean(out_of_bag.averages()),
         confidence,
@@ -193,16 +197,17 @@ def _shapes(model: AdditiveModel) -> np.ndarray:
     return np.hstack(shapes)
 
 
-def _band(term: FittedTerm, resampled: np.ndarray, confidence: float) -> pd.DataFrame:
+def _band(
+    model: AdditiveModel, term: FittedTerm, resampled: np.ndarray, confidence: float
+) -> pd.DataFrame:
     """The resampled terms over the model's weights, so that they surround its transformation."""
     weights = term.weights if term.weights.any() else np.ones_like(term.weights)
     if len(term.transformations) == 1:
         functions = weights @ resampled / (weights @ weights)
         return band_table(bands_of(functions, confidence), term.transformations[0])
+    names = model.link.output_names(model.n_outputs)
     tables = {
-        f"dimension_{d + 1}": band_table(
-            bands_of(resampled[:, d] / (weights[d] or 1), confidence), own
-        )
-        for d, own in enumerate(term.transformations)
+        name: band_table(bands_of(resampled[:, d] / (weights[d] or 1), confidence), own)
+        for d, (name, own) in enumerate(zip(names, term.transformations, strict=True))
     }
     return pd.concat(tables)

@@ -42,7 +42,7 @@ def _bands(rows: MemoryRows, term: int) -> tuple[np.ndarray, np.ndarray]:
     return rows.block.encoded.bands(term)
 
 
-def _basis_matrix(rows: MemoryRows, term: int) -> sparse.csr_array:
+def basis_matrix(rows: MemoryRows, term: int) -> sparse.csr_array:
     first, values = _bands(rows, term)
     functions, size = (
         first[:, None] + np.arange(len(values)),
@@ -69,10 +69,10 @@ def _left_over(
     squares = np.maximum(products.diagonal(), 1e-16 * n_rows)  # less than that is rounding
     if absorbed is None:
         return products - np.outer(sums[:-1, -1], sums[:-1, -1]) / n_rows, squares, 1
-    categories = _basis_matrix(rows, absorbed).T.tocsr()
+    categories = basis_matrix(rows, absorbed).T.tocsr()
     counts = categories.sum(axis=1)
     if rest:
-        within = sparse.hstack([categories @ _basis_matrix(rows, k) for k in rest]).tocsr()
+        within = sparse.hstack([categories @ basis_matrix(rows, k) for k in rest]).tocsr()
         products -= (within.T @ (within / np.maximum(counts, 1)[:, None])).toarray()
     return products, squares, int(np.count_nonzero(counts))
 

@@ -170,6 +170,12 @@ def _link_record(link: links.Link) -> schema.Link:
         case links.Discriminant(labels, priors, means, calibration):
             curves = None if calibration is None else list(map(pieces_record, calibration))
             return schema.Discriminant(encode(labels), priors.tolist(), means.tolist(), curves)
+        case links.Log(power):
+            return schema.Log(power)
+        case links.CumulativeLogit(labels, thresholds):
+            return schema.Logit(encode(labels), thresholds.tolist())
+        case links.Logit(labels):
+            return schema.Logit(encode(labels))
     raise TypeError(f"A model file cannot hold the link {link!r}.")
 
 
@@ -187,6 +193,15 @@ def _read_link(link: schema.Link, response: list[Transformation]) -> links.Link:
             )
             curves = None if calibration is None else list(map(read_pieces, calibration))
             return links.Discriminant(decode(classes), np.array(priors), np.array(means), curves)
+        case schema.Log(power):
+            return links.Log(power)
+        case schema.Logit(classes, None):
+            require(len(classes) == max(len(response), 2), "its classes do not match its outputs")
+            return links.Logit(decode(classes))
+        case schema.Logit(classes, list(thresholds)):
+            is_sound = len(classes) == len(thresholds) + 1 and (np.diff(thresholds) > 0).all()
+            require(is_sound, "its thresholds do not match its classes")
+            return links.CumulativeLogit(decode(classes), np.array(thresholds))
     raise ValueError("it holds an unknown link")
 
 
@@ -234,7 +249,12 @@ def model_record(model: AdditiveModel) -> schema.Model:
         _link_record(model.link),
         places(model.response),
         schema.Diagnostics(
-            fit.n_samples, bool(fit.is_weighted), fit.r2.tolist(), fit.response_df, components
+            fit.n_samples,
+            bool(fit.is_weighted),
+            fit.r2.tolist(),
+            fit.response_df,
+            components,
+            fit.has_exposure,
         ),
         writer.functions.records,
         writer.distributions.records,
@@ -304,5 +324,12 @@ def read_model(record: schema.Model) -> AdditiveModel:
         terms,
         _read_link(record.link, response),
         response,
-        Diagnostics(fit.n_samples or np.nan, fit.is_weighted, r2, fit.response_df, components),
+        Diagnostics(
+            fit.n_samples or np.nan,
+            fit.is_weighted,
+            r2,
+            fit.response_df,
+            components,
+            fit.has_exposure,
+        ),
     )

@@ -99,7 +99,18 @@ class Discriminant(Record, tag="discriminant"):
     calibration: list[Pieces] | None = None
 
 
-Link = Identity | Calibrated | NearestLabel | Discriminant
+class Log(Record, tag="log"):
+    power: Annotated[float, msgspec.Meta(ge=1, le=2)]  # of the mean, in the variance
+
+
+class Logit(Record, tag="logit"):
+    """With thresholds, a cumulative logit, whose classes run from the lowest up."""
+
+    classes: list[Any]
+    thresholds: list[float] | None = None
+
+
+Link = Identity | Calibrated | NearestLabel | Discriminant | Log | Logit
 
 
 class Collinearity(Record):
@@ -126,6 +137,7 @@ class Diagnostics(Record):
     r2: Vector
     response_df: Count = 1
     components: list[Component] = []
+    has_exposure: bool = False
 
 
 class Model(Record, tag="additive"):

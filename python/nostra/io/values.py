@@ -20,7 +20,10 @@ from nostra.levels.notation import Component
 from nostra.levels.rules import DeclaredLevels
 
 ESTIMATORS = {name: own for name, own in vars(regression).items() if hasattr(own, "fit")}
-_SETTINGS = {name: getattr(levels, name) for name in levels.__all__} | {"Component": Component}
+_SETTINGS = {name: getattr(levels, name) for name in levels.__all__} | {
+    "Component": Component,
+    "Tweedie": regression.Tweedie,
+}
 _SPLITTERS = {
     name: cls for name, cls in vars(model_selection).items() if hasattr(cls, "get_n_splits")
 }

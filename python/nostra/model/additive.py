@@ -62,6 +62,7 @@ class Diagnostics:
     r2: np.ndarray  # per output
     response_df: int = 1  # the free parameters of the response's transformation
     components: list[FittedComponent] = field(default_factory=list)  # if the terms are their sum
+    has_exposure: bool = False
 
 
 @dataclass(frozen=True, eq=False)

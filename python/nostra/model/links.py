@@ -1,22 +1,28 @@
 """Links: the way from a model's scores, a column per output, to its predictions."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_expit, log_softmax, logsumexp
 
+from nostra._core import likelihood
 from nostra.data.columns import Numbers
 from nostra.model.transformation import Transformation
 from nostra.scaling.curves import Piecewise, curve_on, evaluate
+
+_LARGEST_LOG = 700  # of a mean, which thus stays finite and positive
 
 
 class Link(ABC):
     predicts_labels: ClassVar[bool] = False
     # Whether the scores predict a transformation of y that the fit chose.
     transforms_response: ClassVar[bool] = True
+    takes_exposure: ClassVar[bool] = False
+    loss_name: ClassVar[str] = "mean squared error"
 
     @abstractmethod
     def predict(self, scores: np.ndarray) -> np.ndarray: ...
@@ -28,6 +34,45 @@ class Link(ABC):
     def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Rows by `classes`."""
         raise TypeError("This model predicts no classes.")
+
+    @property
+    def cuts(self) -> np.ndarray:
+        """The thresholds between ordered classes."""
+        raise AttributeError("Only a model with response='ordinal' has thresholds.")
+
+    @property
+    def family(self) -> str:
+        return "Gaussian"
+
+    def deviances(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """The loss in each row, for a link that predicts numbers."""
+        return (y - predicted) ** 2
+
+    def explained(
+        self, y: np.ndarray, rates: np.ndarray, exposure: Any, weights: np.ndarray | None
+    ) -> float:
+        """The share of the deviance that these rates explain, beyond the best constant one."""
+        factors = np.broadcast_to(1.0 if weights is None else weights, len(y))
+        null = np.average(y / exposure, weights=factors * self._information(exposure))
+        left, total = (
+            np.average(self.deviances(y, own * exposure), weights=factors)
+            for own in (rates, np.full(len(y), null))
+        )
+        return float(1 - left / total) if total > 0 else float(left == 0)
+
+    def _information(self, exposure: Any) -> Any:
+        return 1.0
+
+    def describe_scores(self, response: Hashable) -> str | None:
+        """What the scores are, for an axis, unless they are on the response's own scale."""
+        return None
+
+    def output_names(self, count: int) -> list[Any]:
+        return [f"dimension_{d + 1}" for d in range(count)]
+
+    def averaged(self, others: Sequence[Self]) -> Self:
+        """The link of the average of models with these links."""
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +161,111 @@ class Discriminant(Link):
     def _gaussian(self, scores: np.ndarray) -> np.ndarray:
         offsets = np.log(np.maximum(self.priors, 1e-300)) - (self.means**2).sum(axis=1) / 2
         return self.means @ scores.T + offsets[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Log(Link):
+    """The score is the log of the mean, per unit of exposure. The variance is a power of that."""
+
+    power: float
+
+    transforms_response = False
+    takes_exposure = True
+    loss_name = "deviance"
+
+    @property
+    def family(self) -> str:
+        return {1.0: "Poisson", 2.0: "gamma"}.get(self.power, f"Tweedie({self.power:g})")
+
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(scores[:, 0].clip(-_LARGEST_LOG, _LARGEST_LOG))
+
+    def describe_scores(self, response: Hashable) -> str:
+        return f"Log of the expected {response}"
+
+    def deviances(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """A prediction that is not positive counts as next to 0."""
+        if (least := y.min()) < 0 or (least == 0 and self.power == 2):
+            raise ValueError(f"The {self.family} family does not allow y to be {least:g}.")
+        scores = np.log(np.maximum(predicted, 1e-15 * (np.abs(y).mean() or 1)))
+        return 2 * self.to_core().evaluate(y, scores, np.empty(0), False)[0]
+
+    def _information(self, exposure: Any) -> Any:
+        return exposure ** (2 - self.power)
+
+    def to_core(self) -> likelihood.Family:
+        if self.power in (1, 2):
+            return likelihood.Poisson() if self.power == 1 else likelihood.Gamma()
+        return likelihood.Tweedie(self.power)
+
+
+@dataclass(frozen=True, eq=False)
+class Logit(Link):
+    """Two classes have one score, the log odds of the second. More have a score each."""
+
+    labels: list[Any]
+
+    predicts_labels = True
+    transforms_response = False
+    loss_name = "log loss"
+
+    @property
+    def family(self) -> str:
+        return "logistic" if len(self.labels) == 2 else "multinomial logit"
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return label_array(self.labels)
+
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        return self.classes[self.log_probabilities(scores).argmax(axis=1)]
+
+    def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return log_expit(scores * [-1, 1]) if scores.shape[1] == 1 else log_softmax(scores, axis=1)
+
+    def describe_scores(self, response: Hashable) -> str:
+        if len(self.labels) == 2:
+            return f"Log odds of {response} = {self.labels[1]}"
+        return f"Log odds against {response} = {self.labels[0]}"
+
+    def output_names(self, count: int) -> list[Any]:
+        return self.labels[-count:]
+
+
+@dataclass(frozen=True, eq=False)
+class CumulativeLogit(Logit):
+    """Ordered classes. The log odds of a class above the k-th are the score less threshold k."""
+
+    thresholds: np.ndarray  # the labels run from the lowest class up
+
+    @property
+    def family(self) -> str:
+        return "cumulative logit"
+
+    @property
+    def cuts(self) -> np.ndarray:
+        return self.thresholds
+
+    @cached_property
+    def _sorted(self) -> list[int]:
+        labels = self.labels
+        return sorted(range(len(labels)), key=lambda k: (isinstance(labels[k], str), labels[k]))
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return label_array(self.labels)[self._sorted]
+
+    def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        bounds = np.concatenate([[-np.inf], self.thresholds, [np.inf]])
+        between = np.log(-np.expm1(-np.diff(bounds)))
+        logs = log_expit(scores - bounds[:-1]) + log_expit(bounds[1:] - scores) + between
+        return logs[:, self._sorted]
+
+    def describe_scores(self, response: Hashable) -> str:
+        return f"Log odds of a higher {response}"
+
+    def averaged(self, others: Sequence[Self]) -> Self:
+        return replace(self, thresholds=np.mean([own.thresholds for own in others], 0))
 
 
 def label_array(labels: Any) -> np.ndarray:

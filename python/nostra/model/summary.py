@@ -82,10 +82,7 @@ def _chance_df(predictors: float, response: float) -> float:
 def summarise_model(title: str, model: AdditiveModel) -> ModelSummary:
     fit, response = model.diagnostics, model.response[0]
     facts = {"n": f"{fit.n_samples:,.0f}", "R²": ", ".join(f"{r2:.4f}" for r2 in fit.r2)}
-    columns = {
-        "level": ["pair" if term.is_pair else str(term.level or "several") for term in model.terms],
-        "weight": model.sizes,
-    }
+    columns = {"weight": model.sizes}
     if len(fit.components) == 1 and len(fit.components[0].coef_) == len(model.terms):
         table = fit.components[0].coef_table()
         facts["adjusted R²"] = f"{adjusted_r2(model):.4f}"
@@ -93,7 +90,33 @@ def summarise_model(title: str, model: AdditiveModel) -> ModelSummary:
     elif fit.components:
         reached = (f"{1 - component.residual_variance:.4f}" for component in fit.components)
         facts["R² after each component"] = ", ".join(reached)
+    return _summary(f"{title} of {response.name} ({response.level})", model, facts, columns)
+
+
+def summarise_likelihood(
+    title: str, model: AdditiveModel, deviance: float, null_deviance: float, df: np.ndarray
+) -> ModelSummary:
+    name = model.response[0].name
+    facts = {
+        "n": f"{model.diagnostics.n_samples:,.0f}",
+        "deviance": f"{deviance:,.2f}",
+        "null deviance": f"{null_deviance:,.2f}",
+        "explained": f"{model.diagnostics.r2[0]:.1%}",
+    }
+    heading = f"{title} of {name} ({model.link.family})"
+    if scale := model.link.describe_scores(name):
+        heading += f". {scale}{' per unit of exposure' * model.diagnostics.has_exposure}"
+    return _summary(
+        heading, model, facts, {"weight": model.sizes * model.unit[0], "df": df.round(1)}
+    )
+
+
+def _summary(
+    heading: str, model: AdditiveModel, facts: dict[str, str], columns: dict[str, np.ndarray]
+) -> ModelSummary:
     missing = [term.transformations[0].marginal.missing for term in model.terms]
-    columns["missing"] = np.array(missing) / fit.n_samples
-    heading = f"{title} of {response.name} ({response.level})"
+    levels = np.array(["pair" if t.is_pair else str(t.level or "several") for t in model.terms])
+    columns = (
+        {"level": levels} | columns | {"missing": np.array(missing) / model.diagnostics.n_samples}
+    )
     return ModelSummary(heading, facts, pd.DataFrame(columns, index=model.term_header.names))

@@ -22,6 +22,10 @@ class Objective(ABC):
         Their rules also refuse a response that the objective cannot use.
         """
 
+    @property
+    def takes_exposure(self) -> bool:
+        return False
+
     @abstractmethod
     def fit(
         self, rows: EncodedRows, sample: Sample, variables: list[list[Variable]], schedule: Schedule

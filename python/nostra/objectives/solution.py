@@ -79,6 +79,9 @@ class Solution(ABC):
         """Whether the outputs could be reflected or rotated without changing the fit."""
         return False
 
+    def warn(self) -> None:  # noqa: B027
+        """Tell the user of anything about this fit that makes it misleading."""
+
     @property
     def design(self) -> Design:
         return self.rows.design
@@ -141,7 +144,7 @@ class Solution(ABC):
         """
         variables, levels, offsets = self.variables[0], self.design.levels[0], self.sample.offsets
         levels = [
-            replace(own, multiple=True) if m else own
+            replace(own, multiple=True) if m and own.multiple is None else own
             for own, m in zip(levels, is_multiple, strict=True)
         ]
         described = [solve.describe(self.sample, variables, c, 0 * c) for c in self.total.T]

@@ -1,9 +1,11 @@
 """The supervised estimators. Each states its parameters, and turns them into a recipe."""
 
+from nostra.objectives.families import Tweedie
 from nostra.regression.bagging import BaggedScalingRegressor
 from nostra.regression.boosting import AdditiveComponentsRegressorCV
 from nostra.regression.classifier import OptimalScalingClassifier
 from nostra.regression.components import AdditiveComponentsRegressor
+from nostra.regression.glm import OptimalScalingGLM, OptimalScalingLogit
 from nostra.regression.penalised import OptimalScalingRegressorCV, penalty_path
 from nostra.regression.regressor import OptimalScalingRegressor
 
@@ -13,7 +15,10 @@ __all__ = [
     "AdditiveComponentsRegressorCV",
     "BaggedScalingRegressor",
     "OptimalScalingClassifier",
+    "OptimalScalingGLM",
+    "OptimalScalingLogit",
     "OptimalScalingRegressor",
     "OptimalScalingRegressorCV",
+    "Tweedie",
     "penalty_path",
 ]
