@@ -10,7 +10,7 @@ import numpy as np
 
 from nostra._core import likelihood as core
 from nostra._core import solve
-from nostra._core.design import Curves, Sample
+from nostra._core.design import Sample
 from nostra.data.messages import some
 from nostra.data.summary import Summary
 from nostra.design.design import Design
@@ -196,12 +196,7 @@ class Gaussian(Family):
     def outcome(self, design: Design, sample: Sample) -> Outcome:
         y, zeros = design.role_variables["y"], np.zeros(sample.offsets[-1])
         line = solve.describe(sample, [y], zeros, zeros).transformations
-        # The line that standardises y is 0 at its mean.
-        no_values = [np.empty(0)] * len(design.terms)
-        (((center,), (at_center, slope, *_), *_),) = Curves(
-            sample, [y.term], line, no_values, None
-        ).export()[0]
-        return _Mean(center - at_center / slope, 1 / slope) if slope else _Mean()
+        return _Mean(design.summaries["y"].middle(), solve.response_unit(sample, y.term, line))
 
 
 @dataclass(frozen=True)
@@ -220,10 +215,12 @@ class _Mean(Outcome):
         return _amounts(block, weights)
 
     def totals(self, observations: Observations) -> np.ndarray:
-        return np.zeros(1)
+        y, _, weights, _ = observations
+        factors = np.ones(len(y)) if weights is None else weights
+        return np.array([(factors * (y - np.float64(self.center))).sum(), factors.sum()])
 
     def start(self, totals: np.ndarray) -> np.ndarray:
-        return np.zeros(1)
+        return totals[:1] / totals[1] / self.unit
 
     def link(self, constants: np.ndarray) -> links.Link:
         return links.Identity()
