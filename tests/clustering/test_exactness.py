@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from clustering import twin
+from clustering import counts, twin
 from nostra._core import cosa as core
 from nostra.clustering import COSA
 
@@ -60,6 +60,12 @@ def awkward_problem(seed):
 def test_screening_changes_no_result(seed):
     X, settings = awkward_problem(seed)
     assert_equals_twin(X, **settings)
+
+
+@pytest.mark.parametrize("depth_spread", [0, 0.25, 1])
+def test_counts_follow_the_definition_at_any_evenness_of_depth(depth_spread):
+    X = np.log1p(counts.draw(np.random.default_rng(0), 24, 80, depth_spread))
+    assert_equals_twin(X, n_steps=10)
 
 
 def test_neighbours_that_keep_changing_are_followed_exactly():

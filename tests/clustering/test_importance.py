@@ -62,6 +62,19 @@ def test_mostly_missing_and_mostly_zero_columns_do_not_top_the_table():
     assert set(table.index[:20]) <= {f"x{j}" for j in range(30)}
 
 
+def test_difference_ranks_low_and_high_attributes_and_categories_alike(mixed):
+    described = describe_groups(mixed, np.repeat([0, 1], 12)).loc[0]
+    shares = pd.crosstab(mixed["male"], np.arange(24) < 12, normalize="columns")
+    assert described.loc["male", "difference"] == pytest.approx(abs(shares.iloc[0].diff().iloc[1]))
+    assert described.loc["diet", "difference"] == pytest.approx(1)
+    numeric = described.dropna(subset="auc")
+    assert_allclose(numeric.difference, abs(2 * numeric.auc - 1))
+    assert numeric.difference.round(9).is_monotonic_decreasing
+    assert numeric.auc[:10].min() < 0.1 < 0.9 < numeric.auc[:10].max()
+    with pytest.raises(ValueError, match="rank_by must be one of"):
+        describe_groups(mixed, [0, 1] * 12, rank_by="auc")
+
+
 def test_only_an_external_group_gets_p_values_and_they_are_calibrated():
     X, labels = make_planted_groups(40, 1000, n_groups=1, group_size=15, random_state=0)
     assert not any("p_value" in name for name in attribute_importance(X, labels == 0).table())

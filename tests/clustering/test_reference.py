@@ -33,6 +33,12 @@ def test_distances_and_weights_match_the_authors_program(name):
     assert_allclose(model.weights_[0], case["weights_of_first_object"], rtol=0, atol=1e-7)
 
 
+def test_incomplete_rows_stay_near_the_authors_program():
+    case = REFERENCE["cases"]["missing"]
+    model = COSA(**case["settings"]).fit(load(case["input"]))
+    assert np.corrcoef(squareform(model.distances_), case["distances"])[0, 1] > 0.95
+
+
 def test_importance_matches_the_authors_program():
     case = REFERENCE["importance"]
     X = load(case["input"])

@@ -19,15 +19,30 @@ def target_values(column, target):
     return words[target] if isinstance(target, str) else np.atleast_1d(target)
 
 
-def zero_of(column):
+def has_zeros(column):
+    x = column[~np.isnan(column)]
+    return (x == x.min()).sum() >= max(0.2 * len(x), 2)
+
+
+def depth_evenness(numbers):
+    """The variance of the rows' shares of zeros by chance, over the actual one."""
+    columns = numbers[:, [has_zeros(column) for column in numbers.T]]
+    if columns.shape[1] < 20:
+        return 0
+    zeros = np.ma.array(columns == np.nanmin(columns, axis=0), mask=np.isnan(columns))
+    shares = zeros.mean(axis=0)
+    return min((shares * (1 - shares)).mean() / len(shares) / zeros.mean(axis=1).var(), 1)
+
+
+def zero_of(column, evenness):
     """A sparse attribute's zero and the least d where a value is that, or else NaN and 0."""
     x = np.sort(column[~np.isnan(column)])
     if x[max(len(x) // 4, 1) - 1] == x[3 * len(x) // 4 - 1]:
         return x[len(x) // 2 - 1], 1
-    return (x[0], 0.1) if (x == x[0]).sum() >= max(0.2 * len(x), 2) else (np.nan, 0)
+    return (x[0], np.interp(evenness, (0.05, 0.25), (0.06, 0.2))) if has_zeros(x) else (np.nan, 0)
 
 
-def attribute_distance(column, is_categorical, target, power, keep_sparse=False):
+def attribute_distance(column, is_categorical, target, power, keep_sparse=False, evenness=0):
     """n x n, with NaN where a value is missing."""
     a, b = column[:, None], column[None, :]
     if is_categorical:
@@ -42,7 +57,7 @@ def attribute_distance(column, is_categorical, target, power, keep_sparse=False)
         gap = np.min([np.maximum(abs(a - t), abs(b - t)) for t in targets], axis=0)
     d = gap / (widened_range(column) / 1.35)
     if target is None and not keep_sparse:
-        zero, least = zero_of(column)
+        zero, least = zero_of(column, evenness)
         d = np.where((a == zero) | (b == zero), np.maximum(d, least), d)
     return d**power
 
@@ -94,8 +109,8 @@ def cosa(X, lam=0.2, n_neighbors=None, n_steps=100, relax=0.1, power=1, combine=
     is_categorical = np.isin(used, columns.get("categorical", []))
     targets = [target.get(j) if isinstance(target, dict) else target for j in used]
     described = zip(X.T[used], is_categorical, targets, strict=True)
-    keep_sparse = columns.get("keep_sparse", False)
-    d = np.dstack([attribute_distance(*attribute, power, keep_sparse) for attribute in described])
+    zeros = columns.get("keep_sparse", False), depth_evenness(X[:, used][:, ~is_categorical])
+    d = np.dstack([attribute_distance(*attribute, power, *zeros) for attribute in described])
     coverage = 1 - np.isnan(X[:, used]).mean(axis=1)
 
     weights = ~np.isnan(X[:, used]) / len(used)

@@ -15,7 +15,7 @@ TARGET_WORDS = ("high", "low", "high/low")
 
 _FARTHEST = 1e50  # scale units; the fourth power, which Ward's linkage may take, stays finite
 _SMALLEST = 1e-30  # scale units; single precision holds it
-_COMMON_ZERO = 0.1
+_COMMON_ZERO = 0.06, 0.2  # where depth is very uneven, and where it is even
 _LARGEST_CODE = 2**23  # exact in single precision
 
 
@@ -26,8 +26,8 @@ class Attributes:
     Constant and empty columns are left out. A numeric attribute is sparse if many objects share one
     value, its "zero", and two objects are not close for sharing that. Where the zero fills both
     quartiles, their d is 1: about that of two random values of a normal attribute. Where it is only
-    a common least value, d is `_COMMON_ZERO`. With less, shallow samples attract each other;
-    with more, deep ones do.
+    a common least value, d is a small amount that keeps such ties from taking all the weight. It is
+    smallest where depth is uneven, since deep samples would then attract each other.
     """
 
     kinds: np.ndarray
@@ -37,7 +37,10 @@ class Attributes:
     targets: np.ndarray  # two rows, equal for a single target; NaN for none
 
     @classmethod
-    def learn(cls, summary: Summary, encoding: Encoding, target: Any, keep_sparse: bool) -> Self:
+    def learn(
+        cls, summary: Summary, encoding: Encoding, target: Any, keep_sparse: bool, evenness: float
+    ) -> Self:
+        """`evenness` is that of the rows' depths, from 0 to 1."""
         targets = _read_targets(target, summary, encoding)
         varies = summary.least < summary.greatest
         categorical = varies & encoding.categorical
@@ -52,7 +55,8 @@ class Attributes:
         scales = np.where(varies & ~categorical, summary.width / 1.35, 1)
         centers = np.where(numeric | sparse, summary.middle, 0)
         centers = np.where(sparse & ~summary.quartiles_tie, summary.least, centers)
-        parameters = sparse * np.where(summary.quartiles_tie, 1, _COMMON_ZERO)
+        common_zero = np.interp(evenness, (0.05, 0.25), _COMMON_ZERO)
+        parameters = sparse * np.where(summary.quartiles_tie, 1, common_zero)
         if targeted.any():
             # Measuring from the target nearer the data keeps their digits if the other is far out.
             pairs = targets[:, targeted]

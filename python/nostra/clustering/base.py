@@ -27,7 +27,7 @@ from nostra.runtime.memory import check_memory
 from nostra.runtime.parameters import check_integer, random_generator
 from nostra.runtime.threads import threads
 
-_MOST_LANDMARKS = 400  # of a sample: the time to place each other row grows with their number
+_MOST_LANDMARKS = 300  # of a sample: the time to place each other row grows with their number
 
 
 class Clustering(NamedTuple):

@@ -16,6 +16,8 @@ _PRIOR_ROWS = 10  # a batch's own spread or share of zeros is weighed against th
 
 
 def read_batch(batch: Any, source: Source) -> Labels:
+    if isinstance(batch, str):
+        raise TypeError(f"batch takes a label per row, such as adata.obs[{batch!r}], not a name.")
     column = source.vector(batch, "batch")
     refuse_missing(column, "batch")
     return column.as_labels()
@@ -80,6 +82,7 @@ class Batches:
         limits = _limits(rows, self.floors, self.shares)
         means, variances = moments(_above(rows, limits))
         is_scaled = self.numeric & np.isinf(self.floors) & (self.variances > 0) & (variances > 0)
+        is_scaled &= np.isfinite(self.variances)
         factors = np.ones(len(means))
         if is_scaled.any():
             ratios = variances[is_scaled] / self.variances[is_scaled]
@@ -89,7 +92,10 @@ class Batches:
     def _nearest(self, matrix: np.ndarray) -> np.ndarray:
         centroids = np.array([own.centroid[self.numeric] for own in self.corrections.values()])
         rows = matrix[:, self.numeric]
-        return np.argmin([np.nansum((rows - centroid) ** 2, axis=1) for centroid in centroids], 0)
+        with np.errstate(over="ignore"):
+            return np.argmin(
+                [np.nansum((rows - centroid) ** 2, axis=1) for centroid in centroids], 0
+            )
 
 
 def _split(matrix: np.ndarray, batch: Labels) -> dict[Any, np.ndarray]:

@@ -13,10 +13,7 @@ _CLIPPED_AT = 3.0  # standard deviations
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """A numeric attribute is one coordinate, and a categorical one has a 0 or 1 per category.
-
-    Coordinates are centred, and a missing value lies at the centre.
-    """
+    """A numeric attribute is one coordinate, and a categorical one has a 0 or 1 per category."""
 
     attributes: np.ndarray  # the column that each coordinate comes from
     categories: np.ndarray  # the code that it flags, or NaN for a number
@@ -36,9 +33,15 @@ class Coordinates:
         varies = variances > (1e-14 * means) ** 2  # more than the mean's rounding error
         return cls(columns[varies], codes[varies], means[varies], np.sqrt(variances[varies]))
 
-    def centered(self, matrix: np.ndarray) -> np.ndarray:
+    def deviations(self, matrix: np.ndarray) -> np.ndarray:
+        """From the means, with NaN for a missing value."""
         points = _expand(matrix, self.attributes, self.categories)
         points -= self.means
+        return points
+
+    def centered(self, matrix: np.ndarray) -> np.ndarray:
+        """The deviations, with a missing value at the centre."""
+        points = self.deviations(matrix)
         points[np.isnan(points)] = 0
         return points
 

@@ -108,15 +108,13 @@ class Evidence:
         return dip_chance(inside, outside / len(members), _EDGE_DEPTH) < _EDGE_CHANCE
 
     def _without_background(self, parts: list[np.ndarray], chance: Chance) -> list[np.ndarray]:
-        """Drop the loosest part, if it is only what the others leave over."""
+        """Drop the loosest part, if it is hardly closer-knit than the tables without groups."""
         if len(parts) == 1:
             return []
-        labels = number_groups(parts, len(self.distances))
-        parts = [np.flatnonzero(labels == label) for label in range(len(parts))]
-        cohesion = Cohesion.of_groups(labels == np.arange(len(parts))[:, None], self.distances)
-        loosest = cohesion.within.argmax()
-        if not _are_tight(cohesion, chance)[loosest]:
-            del parts[loosest]
+        memberships = np.array([np.isin(np.arange(len(self.distances)), part) for part in parts])
+        closeness = chance.mean_distance - Cohesion.of_groups(memberships, self.distances).within
+        if closeness.min() < closeness.max() / 3:
+            del parts[closeness.argmin()]
         return parts
 
 
@@ -134,7 +132,7 @@ def summarize_draws(draws: Generator[Draw, None, None], n_null: int, best_score:
 
 
 def _are_tight(cohesion: Cohesion, chance: Chance) -> np.ndarray:
-    """Which groups are close-knit in themselves.
+    """Which nodes are close-knit in themselves.
 
     Beside real groups the background scores well too, just by being far from them. So a group must
     be clearly tighter than tables without groups, or comparable to the tightest group.

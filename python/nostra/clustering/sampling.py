@@ -2,7 +2,7 @@
 
 COSA sees a group only if it fills over half of a neighbourhood. A population of 1% would not, in
 an even sample of 2,000. But it stands out on a principal component of its own, so objects that lie
-far out on the leading components (that have a high leverage) are drawn more often.
+far out on any of the leading components are drawn more often.
 """
 
 import numpy as np
@@ -26,11 +26,11 @@ def draw_sample(
     generator: np.random.Generator,
 ) -> np.ndarray:
     """The rising positions of `size` rows."""
-    leverages = _leverages(source, encoding, generator)
-    ordinary = np.quantile(leverages, 0.9)
-    favour = np.clip(leverages / ordinary, 1, _MOST_FAVOUR) if ordinary > 0 else 1
+    remoteness = _remoteness(source, encoding, generator)
+    typical, high = np.quantile(remoteness, [0.5, 0.9])
+    favour = np.clip((remoteness - typical) / (high - typical or 1), 1, _MOST_FAVOUR)
     # The rows whose exponential clocks ring first are a weighted sample without replacement.
-    clocks = generator.exponential(size=len(leverages)) / favour
+    clocks = generator.exponential(size=len(favour)) / favour
     codes = np.empty(0) if batch is None else batch.codes
     for code in np.unique(codes):
         members = np.flatnonzero(codes == code)
@@ -39,8 +39,8 @@ def draw_sample(
     return np.sort(np.argsort(clocks, kind="stable")[:size])
 
 
-def _leverages(source: Source, encoding: Encoding, generator: np.random.Generator) -> np.ndarray:
-    """Each row's sum of squared scores on the leading components, counting strong ones most."""
+def _remoteness(source: Source, encoding: Encoding, generator: np.random.Generator) -> np.ndarray:
+    """Each row's largest squared score on the leading components, each scaled to variance 1."""
     from sklearn.utils.extmath import randomized_svd
 
     def matrix_of(rows: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
@@ -58,10 +58,9 @@ def _leverages(source: Source, encoding: Encoding, generator: np.random.Generato
 
     pilot = coordinates.centered(pilot) / coordinates.spreads
     count, seed = min(_COMPONENTS, *pilot.shape), int(generator.integers(2**31))
-    _, lengths, axes = randomized_svd(pilot, count, n_iter=5, random_state=seed)
-    noise = lengths[-1] if count == _COMPONENTS else 0  # the last component stands for noise
-    lengths = np.maximum(lengths, 1e-6 * lengths[0])
-    axes *= (np.maximum(1 - (noise / lengths) ** 2, 0) / lengths)[:, None] / coordinates.spreads
+    _, lengths, axes = randomized_svd(pilot, count, n_iter=8, random_state=seed)
+    spreads = np.maximum(lengths, 1e-6 * lengths[0]) / np.sqrt(len(pilot))
+    axes /= np.outer(spreads, coordinates.spreads)
     blocks = source.row_blocks(np.arange(n))
     scores = (coordinates.centered(matrix_of(rows, columns)) @ axes.T for rows in blocks)
-    return np.concatenate([(block**2).sum(axis=1) for block in scores])
+    return np.concatenate([(block**2).max(axis=1) for block in scores])

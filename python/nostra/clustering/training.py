@@ -8,6 +8,7 @@ import pandas as pd
 
 from nostra.clustering import checks
 from nostra.clustering.attributes import Attributes
+from nostra.clustering.depth import depth_evenness
 from nostra.clustering.preparation import Preparation
 from nostra.clustering.source import Source, read_source
 from nostra.clustering.summary import Summary
@@ -42,7 +43,10 @@ class Training:
         """The kept attributes' kinds and scales, after checking that they can be clustered."""
         encoding = self.preparation.kept
         summary = Summary.of_matrix(self.matrix, encoding.categorical)
-        attributes = Attributes.learn(summary, encoding, target, keep_sparse)
+        evenness = depth_evenness(
+            self.matrix, summary.least, summary.zero_share * ~encoding.categorical
+        )
+        attributes = Attributes.learn(summary, encoding, target, keep_sparse, evenness)
         checks.check_attributes(attributes, encoding, self.matrix)
         checks.refuse_empty_objects(self.matrix, attributes, self.rows, self.names)
         checks.warn_of_suspect_numbers(self.matrix, summary, encoding)

@@ -21,6 +21,7 @@ from nostra.clustering.method import Method, WeightedObjects
 _LADDER = ((5, 50, 1000), (20, 50, 200), (50, 30, 100))
 _DECAY = 4  # an object at the mean distance has exp(-_DECAY) of the nearest one's affinity
 _FEWEST_TO_CORRELATE = 20  # coordinates; with fewer, an ordinary view is Euclidean
+_PRIOR_COORDINATES = 5  # a correlation over so few shared coordinates counts half
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,25 @@ class OrdinaryView:
     positions: np.ndarray | slice
     scales: np.ndarray
 
-    def points(self, centered: np.ndarray) -> np.ndarray:
-        """Points whose Euclidean distances are this view's: sqrt(2 - 2 r), for correlation r."""
-        points = centered[:, self.positions] / self.scales
-        if points.shape[1] < _FEWEST_TO_CORRELATE:
-            return points
-        points -= points.mean(axis=1, keepdims=True)
-        return _unit_length(points)
+    def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """sqrt(2 - 2 r) between two sets of centred rows, over the coordinates that both have."""
+        a, b = (rows[:, self.positions] / self.scales for rows in (first, second))
+        count, (has_a, has_b) = a.shape[1], (~np.isnan(a), ~np.isnan(b))
+        is_correlation = count >= _FEWEST_TO_CORRELATE
+        for points, present in ((a, has_a), (b, has_b)):
+            points[~present] = 0
+            if is_correlation:
+                points -= present * (points.sum(axis=1) / present.sum(axis=1).clip(1))[:, None]
+        products, own, other = a @ b.T, (a * a).sum(axis=1)[:, None], (b * b).sum(axis=1)
+        shared = np.asarray(count)
+        if not (has_a.all() and has_b.all()):
+            shared, own, other = has_a @ (1.0 * has_b.T), (a * a) @ has_b.T, has_a @ (b * b).T
+        if not is_correlation:
+            squares = np.maximum(own + other - 2 * products, 0) / np.maximum(shared, 1)
+            return np.sqrt(np.where(shared > 0, squares, squares.max()))
+        lengths = np.sqrt(own) * np.sqrt(other)
+        trust = shared / (shared + _PRIOR_COORDINATES) * (1 + _PRIOR_COORDINATES / count)
+        return np.sqrt(np.maximum(2 - 2 * trust * products / np.where(lengths > 0, lengths, 1), 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +78,8 @@ class Views:
         narrow_distances, on_variable = narrow_method.fit(matrix.take(variable, axis=1))
 
         coordinates = Coordinates.learn(matrix, categorical)
-        ordinary, centered = _ordinary_views(coordinates, ladder), coordinates.centered(matrix)
-        others = (_euclidean(*[view.points(centered)] * 2) for view in ordinary)
+        ordinary, centered = _ordinary_views(coordinates, ladder), coordinates.deviations(matrix)
+        others = (view.distances(centered, centered) for view in ordinary)
         reaches, affinities = [], np.zeros(distances.shape)
         for own in chain([distances, narrow_distances], others):
             excess = _beyond_nearest(own)
@@ -99,9 +112,9 @@ class Views:
     def _distances_from(self, new: np.ndarray) -> Iterator[np.ndarray]:
         yield self.on_all.distances_from(new)
         yield self.on_variable.distances_from(new[:, self.variable])
-        centered = [self.coordinates.centered(matrix) for matrix in (new, self.on_all.matrix)]
+        centered = [self.coordinates.deviations(matrix) for matrix in (new, self.on_all.matrix)]
         for view in self.ordinary:
-            yield _euclidean(*map(view.points, centered))
+            yield view.distances(*centered)
 
 
 def consensus_distances(affinities: np.ndarray) -> np.ndarray:
@@ -132,11 +145,6 @@ def _beyond_nearest(distances: np.ndarray) -> np.ndarray:
 def _affinities(excess: np.ndarray, reach: float) -> np.ndarray:
     """Rows have length 1, so a view in which an object is near to all says little about it."""
     return _unit_length(np.exp(excess * (-_DECAY / reach)))
-
-
-def _euclidean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    own, other = (np.einsum("ij,ij->i", points, points) for points in (first, second))
-    return np.sqrt(np.maximum(own[:, None] + other - 2 * (first @ second.T), 0))
 
 
 def _unit_length(rows: np.ndarray) -> np.ndarray:

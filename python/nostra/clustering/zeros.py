@@ -13,8 +13,10 @@ import numpy as np
 
 from nostra.clustering.summary import LEAST_ZERO_SHARE, column_blocks, moments, quantile
 
-_PROBED_COLUMNS, _PROBED_ROWS = 256, 128  # enough to tell whether a table has such zeros
+_PROBED_COLUMNS = 256, 3000  # at least and at most, to tell whether a table has such zeros
+_PROBED_ROWS = 64
 _ANCHORS = 15  # the columns from which a row's level is read
+_CHECKED = 120  # the columns whose lines are checked
 _FEWEST_ROWS = 10
 _TOLERANCE = 0.1  # standard deviations of a column: this near its line, a value is a zero
 
@@ -24,11 +26,11 @@ class DisguisedZeros:
     """In column j, a row's value is a zero if it is at most `limits[j] + slopes[j] * level`."""
 
     anchors: np.ndarray  # positions of columns that are mostly zeros
-    centers: np.ndarray  # of the anchors
+    centers: np.ndarray  # the intercepts and slopes of the anchors' lines
     widths: np.ndarray
     limits: np.ndarray  # minus infinity for a column without zeros
     slopes: np.ndarray
-    floors: np.ndarray  # the value that all of a column's zeros get: its least
+    floors: np.ndarray  # what a column's zeros become: the zero of a row at the median level
 
     @classmethod
     def find(cls, matrix: np.ndarray, numeric: np.ndarray) -> Self | None:
@@ -39,58 +41,93 @@ class DisguisedZeros:
                 return None
             anchors, centers, widths = found
             levels = _levels(matrix[:, anchors], centers, widths)
-            limits, slopes = np.empty((2, len(numeric)))
+            intercepts, slopes, shares, spreads = np.empty((4, len(numeric)))
             for block, rows in column_blocks(matrix):
-                intercepts, slopes[block], heights = _lower_lines(rows, levels)
-                limits[block] = intercepts + _TOLERANCE * _spreads(rows)
-                is_sparse = (abs(heights) <= _TOLERANCE).mean(axis=1) >= LEAST_ZERO_SHARE
-                limits[block][~(is_sparse & numeric[block])] = -np.inf
-        return cls(anchors, centers, widths, limits, slopes, np.fmin.reduce(matrix))
+                intercepts[block], slopes[block], heights = _lower_lines(rows, levels)
+                shares[block] = (abs(heights) <= _TOLERANCE).mean(axis=1)
+                spreads[block] = _spreads(rows)
+            intercepts[~numeric | (shares < LEAST_ZERO_SHARE)] = -np.inf
+            limits = intercepts + _TOLERANCE * np.nan_to_num(spreads, posinf=0)
+            floors = intercepts + slopes * np.nanmedian(levels)
+        return cls(anchors, centers, widths, limits, slopes, floors)
 
     def restore(self, matrix: np.ndarray) -> np.ndarray:
-        """A copy in which each column's zeros are equal. Each row is treated on its own."""
+        """A copy in which each column's zeros are equal, and least. Each row is treated alone."""
         levels = _levels(matrix[:, self.anchors], self.centers, self.widths)
-        return np.where(matrix <= self.limits + np.outer(levels, self.slopes), self.floors, matrix)
+        is_zero = matrix <= self.limits + np.outer(levels, self.slopes)
+        return np.where(is_zero, self.floors, np.maximum(matrix, self.floors))
 
 
 def _find_anchors(
     matrix: np.ndarray, candidates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """The columns that follow the rows' levels most exactly, with their centres and widths."""
+    """The columns that follow the rows' levels most exactly, with their own lines."""
     if len(matrix) < _FEWEST_ROWS or len(candidates) < 2 * _ANCHORS:
         return None
-    candidates = candidates[:: 1 + len(candidates) // _PROBED_COLUMNS]
+    # Few columns may be mostly zeros, so probe as many as cost little beside the fit.
+    count = np.clip(len(candidates) * len(matrix) // 200, *_PROBED_COLUMNS)
+    candidates = candidates[:: 1 + len(candidates) // count]
     probe = matrix[:: 1 + len(matrix) // _PROBED_ROWS, candidates]
-    ordered = np.sort(probe.T, axis=1)
-    # The lower half of a column is where its zeros are.
-    centers = quantile(ordered, 0.3)
-    widths = quantile(ordered, 0.5) - quantile(ordered, 0.1)
-    chosen = usable = np.flatnonzero(widths > 0)
-    if len(usable) < 2 * _ANCHORS or (ordered[:, 0] == centers).mean() > LEAST_ZERO_SHARE:
-        return None  # the zeros, if any, are equal already
-    scaled = (probe - centers) / widths
+    guess = _guess_levels(probe)
+    if guess is None:
+        return None
+    levels, columns = guess
+    rows = probe[:, columns].T
     for _ in range(3):
-        misfits = _medians(abs(scaled[:, usable].T - _medians(scaled[:, chosen])))
-        chosen = usable[np.argsort(misfits, kind="stable")[:_ANCHORS]]
+        intercepts, slopes, heights = _lower_lines(rows, levels)
+        lower, upper = np.nanquantile(levels, [0.25, 0.75])
+        ranges = slopes * (upper - lower) / _spreads(rows)  # of the lines, in the heights' unit
+        shares = (abs(heights) < _TOLERANCE / 5 * ranges[:, None]).mean(axis=1)
+        anchors = np.argsort(-shares, kind="stable")[:_ANCHORS]
+        levels = _levels(rows[anchors].T, intercepts[anchors], slopes[anchors])
 
     # A strong factor gives lines too, but its values scatter around them. Zeros lie exactly on
-    # their line, far closer than the counts above it.
-    rows = probe[:, chosen].T
-    heights = _lower_lines(rows, _levels(rows.T, centers[chosen], widths[chosen]))[2]
-    on_line = abs(heights) * (_spreads(rows) / widths[chosen])[:, None] < _TOLERANCE / 2
-    above, below = heights > 2 * _TOLERANCE, heights < -_TOLERANCE
-    if on_line.mean() < 0.4 or above.sum() <= max(5 * below.sum(), _ANCHORS):
+    # their line, and counts far above it.
+    exact = heights[shares >= 0.4]
+    above, below = (exact > 3 * _TOLERANCE).sum(), (exact < -_TOLERANCE).sum()
+    if len(exact) < _ANCHORS // 2 or above <= max(3 * below, _ANCHORS):
         return None
-    return candidates[chosen], centers[chosen], widths[chosen]
+    return candidates[columns[anchors]], intercepts[anchors], slopes[anchors]
 
 
-def _medians(rows: np.ndarray) -> np.ndarray:
-    return quantile(np.sort(rows, axis=1), 0.5)
+def _guess_levels(probe: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Rough levels, and columns whose lower values follow them; or None if no columns agree."""
+    ordered = np.sort(probe.T, axis=1)
+    # The lower half of a column is where its zeros are.
+    centers, widths = quantile(ordered, 0.3), quantile(ordered, 0.5) - quantile(ordered, 0.1)
+    usable = np.flatnonzero(widths > 0)
+    if len(usable) < 2 * _ANCHORS or (ordered[:, 0] == centers).mean() > LEAST_ZERO_SHARE:
+        return None  # the zeros, if any, are equal already
+
+    # Under a plain logarithm, all of a row's zeros are its least value.
+    least = np.fmin.reduce(probe, axis=1)
+    zeros = (probe == least[:, None]).sum(axis=0)
+    if zeros.sum() > 3 * len(probe):
+        levels, ranked, count = (
+            least,
+            np.argsort(-zeros, kind="stable"),
+            (zeros > len(probe) / 2).sum(),
+        )
+    else:
+        scaled, chosen = ((probe - centers) / widths)[:, usable], np.arange(len(usable))
+        for _ in range(3):
+            levels = _row_quantiles(scaled[:, chosen], 0.3)
+            misfits = _row_quantiles(abs(scaled.T - levels), 0.6)
+            order = np.argsort(misfits, kind="stable")
+            chosen = order[:_ANCHORS]
+        ranked, count = usable[order], (misfits < 2 * _TOLERANCE).sum()
+    if count < _ANCHORS // 2:
+        return None
+    return levels, ranked[: max(count, 2 * _ANCHORS) : 1 + count // _CHECKED]
+
+
+def _row_quantiles(rows: np.ndarray, share: float) -> np.ndarray:
+    return quantile(np.sort(rows, axis=1), share)
 
 
 def _levels(anchors: np.ndarray, centers: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Each row's level: a low quantile of its scaled anchors, since counts only raise a value."""
-    return quantile(np.sort((anchors - centers) / widths, axis=1), 0.3)
+    return _row_quantiles((anchors - centers) / widths, 0.1)
 
 
 def _spreads(rows: np.ndarray) -> np.ndarray:
@@ -105,10 +142,12 @@ def _lower_lines(rows: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.n
     kept, spreads = ~np.isnan(rows + levels), _spreads(rows)[:, None]
     x, y = np.nan_to_num(levels), np.where(kept, rows, 0)
     powers = np.column_stack([np.ones(len(x)), x, x * x])
-    for _ in range(6):
+    for round_ in range(7):
         (count, sum_x, sum_xx), (sum_y, sum_xy) = (kept @ powers).T, ((kept * y) @ powers[:, :2]).T
         slopes = (count * sum_xy - sum_x * sum_y) / (count * sum_xx - sum_x**2)
         intercepts = (sum_y - slopes * sum_x) / count
         heights = (rows - intercepts[:, None] - np.outer(slopes, levels)) / spreads
         kept = heights <= _TOLERANCE / 2
+        if round_ >= 2:  # by now, a value far below belongs to a row whose level is wrong
+            kept &= heights > -3 * _TOLERANCE
     return intercepts, np.nan_to_num(slopes, posinf=0, neginf=0), heights

@@ -30,13 +30,13 @@ def read_strips(strips: Any, training: Training) -> list[Groups]:
     frame = nw.from_native(strips, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         strips = {name: frame.get_column(name).to_native() for name in frame.columns}
-    read, first_colour = [], 4  # the colours before it resemble those of the first groups
+    read, used = [], 0  # the first four colours are skipped: they resemble the groups' own
     for name, values in strips.items() if isinstance(strips, Mapping) else [(None, strips)]:
         groups = Groups.read(values, training.outline, "strips").take(training.rows)
         unnamed = "class" if groups.title == "group" else groups.title
         title = unnamed if name is None else text(name)
-        read.append(replace(groups, title=title, first_colour=first_colour))
-        first_colour += 0 if groups.is_continuous else len(groups.labels)
+        read.append(replace(groups, title=title, first_colour=4 + used % 9))
+        used += 0 if groups.is_continuous else len(groups.labels)
     return read
 
 
