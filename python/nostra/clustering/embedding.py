@@ -20,6 +20,7 @@ def embed(distances: np.ndarray, n_components: int) -> np.ndarray:
 
 
 def _classical_scaling(distances: np.ndarray, n_components: int) -> np.ndarray:
+    """Torgerson's solution: the leading eigenvectors of the doubly centred squared distances."""
     from scipy.sparse.linalg import eigsh
 
     products = -0.5 * distances**2

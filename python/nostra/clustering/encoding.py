@@ -42,7 +42,10 @@ class Encoding:
         return type(self)(header, self.categorical[columns], labels)
 
     def encode(self, table: Table) -> np.ndarray:
-        """The matrix, which may be the caller's own. Labels not learned get codes of their own."""
+        """The table as a matrix, which may be the caller's own array: never write to it.
+
+        Labels that training lacked get codes of their own.
+        """
         if table.matrix is not None and not self.labels:
             return np.asarray(table.matrix, dtype=np.float64)
         matrix = np.empty((table.n_rows, len(table.names)), order="F")

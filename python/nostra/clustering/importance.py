@@ -177,7 +177,8 @@ def _describe(
 
 def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One group's tables for all blocks, with false discovery rates over all the attributes."""
-    details = pd.concat(parts)
+    # Only blocks with a categorical attribute have the modes.
+    details = pd.concat(parts)[max((part.columns for part in parts), key=len)]
     for prefix in ("", "auc_") if "p_value" in details else ():
         rates = false_discovery_rates(details[f"{prefix}p_value"].to_numpy())
         details.insert(details.columns.get_loc(f"{prefix}p_value") + 1, f"{prefix}fdr", rates)

@@ -6,7 +6,8 @@ from nostra.clustering.scores import Scores, unit_rows
 from nostra.clustering.summary import Summary, column_blocks
 
 _BISECTIONS = 6
-# Found by simulation. COSA favours the most correlated attributes, which ranks weaken the most.
+# Added to the exponent, because COSA favours the most correlated attributes, and ranks weaken
+# those the most. Its size was found by simulation.
 _EXPONENT_MARGIN = 0.05
 
 
@@ -39,10 +40,11 @@ class Rotation:
         self.exponent += _EXPONENT_MARGIN
 
     def draw(self, generator: np.random.Generator) -> np.ndarray:
+        """One table without groups, in the shape and the units of the data."""
         return self._draw(generator, self.ranked)
 
     def _draw(self, generator: np.random.Generator, ranked: np.ndarray) -> np.ndarray:
-        """Give the scores a uniformly random orthonormal basis of centred vectors."""
+        """Rotate the objects at random, keeping the means, and hand out `ranked` by rank."""
         noise = generator.standard_normal((len(self.missing.T), len(self.singular_values)))
         basis, triangle = np.linalg.qr(noise - noise.mean(axis=0))
         basis *= np.sign(triangle.diagonal()) * self.singular_values**self.exponent
@@ -57,7 +59,7 @@ class Rotation:
 
 
 def _rescaled(rows: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """The rows, with the means, spreads and missing cells of others."""
+    """Give each row the mean, the spread and the missing cells of the same row of `like`."""
     missing, means = np.isnan(like), np.nanmean(like, axis=1, keepdims=True)
     lengths = np.sqrt(np.nansum((like - means) ** 2, axis=1, keepdims=True))
     return np.where(missing, np.nan, means + lengths * unit_rows(np.where(missing, np.nan, rows)))

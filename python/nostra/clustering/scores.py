@@ -1,4 +1,8 @@
-"""Each column as normal scores, in the order that shows its correlations with the others."""
+"""A table's columns as normal scores: the first step in drawing a table without groups.
+
+Categories and missing cells have no rank of their own. They are put in the order that correlates
+most with the other columns, so that the draws keep those correlations too.
+"""
 
 from typing import NamedTuple, Self
 
@@ -7,8 +11,8 @@ import numpy as np
 from nostra.clustering.summary import column_blocks, midranks, present_counts
 
 _SCALING_ROUNDS = 30
-_CENSORING_Z = 1.5
-_NORMALITY_Z = 2.33  # the 1% level
+_CENSORING_Z = 1.5  # how clearly a column's missing cells must be low or high to be ranked so
+_NORMALITY_Z = 2.33  # a column looks normal unless a test at the 1% level says otherwise
 
 # Columns that the others explain this well share their gaps. Ranks would blur those, and make the
 # data look clumpier than the null, so such a column keeps its own values if they look normal.
@@ -16,7 +20,7 @@ _EXPLAINED = 0.9
 
 
 class Scores(NamedTuple):
-    """A row per column of the table."""
+    """Each array has a row, or an entry, for each column of the table."""
 
     scores: np.ndarray  # centred and of length 1
     ranked: np.ndarray  # the values that the scores stand for, from the lowest score up
@@ -42,7 +46,7 @@ class Scores(NamedTuple):
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
-    """Centred and of length 1, or all 0 if constant. Missing cells take the mean."""
+    """Centre each row and scale it to length 1. Missing cells and constant rows become 0."""
     present = ~np.isnan(rows)
     counts = np.maximum(present.sum(axis=1, keepdims=True), 1)
     centered = np.where(present, rows - np.nansum(rows, axis=1, keepdims=True) / counts, 0)
@@ -51,6 +55,7 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def _normal_scores(keys: np.ndarray) -> np.ndarray:
+    """Replace each row's values by the normal quantiles of their ranks."""
     from scipy.special import ndtri
 
     scores = np.empty(keys.shape)
@@ -66,7 +71,7 @@ def _echo(rows: np.ndarray, table: np.ndarray) -> np.ndarray:
 
 
 def _expected(own: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """What the other rows of `scores` expect of some of them."""
+    """Predict each row of `own`, which is also a row of `scores`, from all the other rows."""
     return unit_rows(_echo(own, scores) - own)
 
 

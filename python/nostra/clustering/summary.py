@@ -79,7 +79,7 @@ def sorted_midranks(ordered: np.ndarray) -> np.ndarray:
 
 
 def midranks(rows: np.ndarray) -> np.ndarray:
-    """The same, of rows in any order."""
+    """Ranks from 1 within each unsorted row, ties sharing their mean. NaN stays NaN."""
     order = np.argsort(rows, axis=1)
     ranks = np.empty(rows.shape)
     np.put_along_axis(ranks, order, sorted_midranks(np.take_along_axis(rows, order, 1)), axis=1)
@@ -88,17 +88,20 @@ def midranks(rows: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """One entry per column. All are NaN, or else False or 0, for a column with no values."""
+    """The statistics that set each column's kind and scale, with an entry per column.
+
+    For a column with no values they are NaN, False or 0.
+    """
 
     least: np.ndarray
-    low: np.ndarray  # the targets "low" and "high"
-    middle: np.ndarray
-    high: np.ndarray
+    low: np.ndarray  # the 5th percentile, which is the target "low"
+    middle: np.ndarray  # the lower median
+    high: np.ndarray  # the 95th percentile
     greatest: np.ndarray
-    quartiles_tie: np.ndarray
+    quartiles_tie: np.ndarray  # the column varies, but its two quartiles are equal
     zero_share: np.ndarray  # of the values that are the least; 0 unless many are: see `zero_shares`
     width: np.ndarray  # between the quartiles, moved outwards until they differ; 0 if constant
-    impurity: np.ndarray  # Gini's; only of categorical columns
+    impurity: np.ndarray  # the chance that two objects differ in a categorical column (Gini)
 
     @classmethod
     def of_matrix(cls, matrix: np.ndarray, categorical: np.ndarray) -> Self:
@@ -121,7 +124,9 @@ class Summary:
         if tie.any():
             width[tie] = _widened(ordered[tie], lower[tie], upper[tie], counts[tie])
 
-        impurity = np.zeros(len(ordered))
+        zero_share, impurity = np.zeros((2, len(ordered)))
+        if (tied := least == order_statistic(ordered, 2, counts)).any():
+            zero_share[tied] = zero_shares(ordered[tied].T, least[tied], counts[tied])
         if categorical.any():
             # A run of r equal values holds 1 + 3 + ... + (2r - 1) = r² equal pairs.
             depth = np.arange(ordered.shape[1]) - run_starts(ordered[categorical])
@@ -135,7 +140,7 @@ class Summary:
             high,
             greatest,
             tie,
-            zero_shares(ordered.T, least, counts),
+            zero_share,
             width,
             impurity,
         )

@@ -11,7 +11,13 @@ from typing import Self
 
 import numpy as np
 
-from nostra.clustering.summary import LEAST_ZERO_SHARE, column_blocks, moments, quantile
+from nostra.clustering.summary import (
+    LEAST_ZERO_SHARE,
+    column_blocks,
+    moments,
+    order_statistic,
+    present_counts,
+)
 
 _PROBED_COLUMNS = 256, 3000  # at least and at most, to tell whether a table has such zeros
 _PROBED_ROWS = 64
@@ -65,7 +71,7 @@ def _find_anchors(
     if len(matrix) < _FEWEST_ROWS or len(candidates) < 2 * _ANCHORS:
         return None
     # Few columns may be mostly zeros, so probe as many as cost little beside the fit.
-    count = np.clip(len(candidates) * len(matrix) // 200, *_PROBED_COLUMNS)
+    count = np.clip(len(candidates) * len(matrix) // 300, *_PROBED_COLUMNS)
     candidates = candidates[:: 1 + len(candidates) // count]
     probe = matrix[:: 1 + len(matrix) // _PROBED_ROWS, candidates]
     guess = _guess_levels(probe)
@@ -75,7 +81,7 @@ def _find_anchors(
     rows = probe[:, columns].T
     for _ in range(3):
         intercepts, slopes, heights = _lower_lines(rows, levels)
-        lower, upper = np.nanquantile(levels, [0.25, 0.75])
+        lower, upper = (_row_quantiles(levels[None], share) for share in (0.25, 0.75))
         ranges = slopes * (upper - lower) / _spreads(rows)  # of the lines, in the heights' unit
         shares = (abs(heights) < _TOLERANCE / 5 * ranges[:, None]).mean(axis=1)
         anchors = np.argsort(-shares, kind="stable")[:_ANCHORS]
@@ -94,7 +100,11 @@ def _guess_levels(probe: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Rough levels, and columns whose lower values follow them; or None if no columns agree."""
     ordered = np.sort(probe.T, axis=1)
     # The lower half of a column is where its zeros are.
-    centers, widths = quantile(ordered, 0.3), quantile(ordered, 0.5) - quantile(ordered, 0.1)
+    counts = present_counts(ordered)
+    low, centers, middle, top = (
+        order_statistic(ordered, 1 + k * counts // 10, counts) for k in (1, 3, 5, 10)
+    )
+    widths = middle - low
     usable = np.flatnonzero(widths > 0)
     if len(usable) < 2 * _ANCHORS or (ordered[:, 0] == centers).mean() > LEAST_ZERO_SHARE:
         return None  # the zeros, if any, are equal already
@@ -109,8 +119,14 @@ def _guess_levels(probe: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
             (zeros > len(probe) / 2).sum(),
         )
     else:
-        scaled, chosen = ((probe - centers) / widths)[:, usable], np.arange(len(usable))
-        for _ in range(3):
+        # Otherwise, zeros are most likely in the columns with the longest upper tails.
+        tails = ((top - middle) / widths)[usable]
+        usable = usable[np.argsort(-tails, kind="stable")[: max(len(usable) // 4, 2 * _ANCHORS)]]
+        scaled, chosen = (
+            (probe[:, usable] - centers[usable]) / widths[usable],
+            np.arange(len(usable)),
+        )
+        for _ in range(2):
             levels = _row_quantiles(scaled[:, chosen], 0.3)
             misfits = _row_quantiles(abs(scaled.T - levels), 0.6)
             order = np.argsort(misfits, kind="stable")
@@ -122,7 +138,10 @@ def _guess_levels(probe: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def _row_quantiles(rows: np.ndarray, share: float) -> np.ndarray:
-    return quantile(np.sort(rows, axis=1), share)
+    """Of the values present in each row: one of those values, with no interpolation."""
+    ordered = np.sort(rows, axis=1)
+    counts = present_counts(ordered)
+    return order_statistic(ordered, 1 + (share * counts).astype(int), counts)
 
 
 def _levels(anchors: np.ndarray, centers: np.ndarray, widths: np.ndarray) -> np.ndarray:
