@@ -1,4 +1,5 @@
 import os
+from decimal import Decimal
 from itertools import pairwise
 
 import dask
@@ -179,3 +180,56 @@ def test_a_killed_worker_does_not_change_the_result(tmp_path):
         found = distributed.fit(nostra.OptimalScalingRegressor(), frame, "y")
     assert len(list(tmp_path.iterdir())) >= 4
     assert_array_equal(found.coef_, expected.coef_)
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "response"), [(2, "nominal"), (4, "nominal"), (4, "ordinal")]
+)
+def test_the_classifier_equals_its_fit_in_memory(n_classes, response):
+    table = awkward_table()
+    table["y"] = pd.qcut(table["y"], n_classes, labels=False)
+    estimator, frame = (
+        nostra.OptimalScalingClassifier(response=response),
+        as_dask(partitions(table)),
+    )
+    found = distributed.fit(clone(estimator), frame, "y")
+    expected = estimator.fit(table.drop(columns="y"), table["y"])
+    assert_allclose(found.predict_proba(table), expected.predict_proba(table), atol=1e-5)
+    predicted = distributed.predict(found, frame).compute()
+    assert predicted.dtype == int
+    assert_array_equal(predicted, expected.predict(table))
+
+
+def test_new_categories_that_fill_one_partition_are_no_recoding():
+    model = nostra.OptimalScalingRegressor().fit(
+        pd.DataFrame({"shop": ["a", "b"] * 50}), np.arange(100) % 2
+    )
+    new = dd.from_pandas(pd.DataFrame({"shop": ["a"] * 960 + ["c"] * 40}), npartitions=20)
+    with pytest.warns(nostra.DataWarning, match="not seen"):
+        assert_allclose(
+            distributed.predict(model, new).compute(), [0] * 960 + [0.5] * 40, atol=1e-12
+        )
+
+
+@pytest.mark.parametrize("scale", [1, 4])
+def test_decimals_stay_numbers(scale):
+    x = np.arange(200) % 9
+    table = pd.DataFrame({"price": [Decimal(int(k)) / scale for k in x], "y": np.sqrt(x)})
+    estimator, frame = (
+        nostra.OptimalScalingRegressor("numeric"),
+        dd.from_pandas(table, npartitions=3),
+    )
+    found = distributed.fit(clone(estimator), frame, "y")
+    assert_same_fit(found, estimator, table)
+    assert_allclose(distributed.predict(found, frame).compute(), found.predict(table))
+
+
+def test_dates_keep_their_kind():
+    table = pd.DataFrame(
+        {"when": pd.date_range("2020", periods=400, freq="5h"), "y": np.arange(400) * 5 % 24}
+    )
+    estimator = nostra.OptimalScalingRegressor(nostra.PeriodicSpline("day"))
+    found = distributed.fit(clone(estimator), dd.from_pandas(table, npartitions=3), "y")
+    assert_same_fit(found, estimator, table)
+    with pytest.raises(ValueError, match="fitted on dates"):
+        found.predict(pd.DataFrame({"when": [20200115]}))

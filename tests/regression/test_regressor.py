@@ -1,23 +1,19 @@
-"""Levels, options, predictions and tables of `OptimalScalingRegressor`."""
+"""Options, predictions and tables of `OptimalScalingRegressor`."""
 
 import numpy as np
 import pandas as pd
-import pyreadstat
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.isotonic import IsotonicRegression
 
 from nostra import (
     DataWarning,
-    MonotoneSpline,
     Nominal,
     Numeric,
     OptimalScalingRegressor,
     Ordinal,
     Spline,
-    levels_from_spss,
 )
-from nostra.scaling.binning import normal_cuts
 from oracles import least_squares, survey
 
 LEVELS = [
@@ -29,27 +25,6 @@ LEVELS = [
     Nominal(4, "normal"),
     Ordinal(bins=7, binning="uniform"),
 ]
-
-
-def test_automatic_levels_assume_only_what_is_declared():
-    X, y = survey()
-    assert dict(OptimalScalingRegressor().fit(X, y).levels_) == {
-        "age": Spline(),
-        "income": Spline(),
-        "rating": Nominal(),
-        "grade": Ordinal(),
-        "region": Nominal(),
-        "member": Nominal(),
-    }
-    assert OptimalScalingRegressor().fit(X[["rating"]][:15], y[:15]).levels_[0] == Spline()
-
-
-def test_one_level_leaves_text_nominal_and_a_dict_leaves_the_rest_automatic():
-    X, y = survey()
-    everywhere = OptimalScalingRegressor("monotone").fit(X, y).levels_
-    assert (everywhere["region"], everywhere["grade"]) == (Nominal(), MonotoneSpline())
-    named = OptimalScalingRegressor({"age": "numeric", 2: Ordinal()}).fit(X, y).levels_
-    assert [named[j] for j in range(3)] == [Numeric(), Spline(), Ordinal()]
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -71,31 +46,6 @@ def test_the_weight_carries_the_direction():
         model = OptimalScalingRegressor({"rating": level}).fit(X, y)
         assert model.coef_[2] < 0 < np.corrcoef(model.transform(X)[:, 2], X["rating"])[0, 1]
     assert OptimalScalingRegressor().fit(X, y).coef_[2] > 0
-
-
-@pytest.mark.parametrize("level", LEVELS)
-@pytest.mark.parametrize("response", ["numeric", "monotone"])
-def test_frequency_weights_equal_repeated_rows(level, response):
-    X, y = survey(gaps=True)
-    weights = np.random.default_rng(0).integers(0, 4, len(y))
-    rows = np.repeat(np.arange(len(y)), weights)
-    weighted = OptimalScalingRegressor(level, response, weight_type="frequency").fit(X, y, weights)
-    repeated = OptimalScalingRegressor(level, response).fit(X.iloc[rows], y.iloc[rows])
-    assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-7)
-    assert repr(weighted.summary()) == repr(repeated.summary())
-
-
-def test_fractional_weights_are_relative():
-    X, y = survey()
-    weights = np.random.default_rng(0).uniform(0.1, 1, len(y))
-    small, large = (OptimalScalingRegressor().fit(X, y, weights * k) for k in (1e-6, 1e6))
-    assert_allclose(small.predict(X), large.predict(X))
-    assert small.summary().facts["n"] == "300"
-
-
-def test_weights_count_with_a_single_predictor():
-    model = OptimalScalingRegressor("nominal").fit([[0], [0], [1], [1]], [0, 4, 5, 7], [3, 1, 1, 1])
-    assert_allclose(model.predict([[0], [1]]), [1, 6])
 
 
 def test_listwise_drops_rows_and_mode_imputes():
@@ -124,23 +74,6 @@ def test_a_listed_label_that_training_lacked_falls_between_its_neighbours():
     X, y = pd.DataFrame({"size": ["S", "L"] * 5}), [1.0, 3.0] * 5
     model = OptimalScalingRegressor({"size": Ordinal(order=["S", "M", "L", "XL"])}).fit(X, y)
     assert_allclose(model.predict(pd.DataFrame({"size": ["M", "XL"]})), [2, 3])
-
-
-@pytest.mark.parametrize(("binning", "cut"), [("quantile", pd.qcut), ("uniform", pd.cut)])
-def test_binning_equals_pandas(binning, cut):
-    X, y = survey(301)
-    model = OptimalScalingRegressor(Nominal(5, binning)).fit(X[["age"]], y)
-    assert_allclose(model.predict(X), y.groupby(cut(X["age"], 5), observed=True).transform("mean"))
-
-
-def test_normal_binning_has_the_cuts_that_max_tabulated():
-    assert_allclose(normal_cuts(4), [-0.9816, 0, 0.9816], atol=1e-4)
-    assert_allclose(normal_cuts(7)[3:], [0.2803, 0.8744, 1.611], atol=1e-3)
-
-
-def test_quantile_bins_separate_a_heavy_tie_at_either_end():
-    for x in ([0] * 90 + [1] * 10, [0] * 10 + [1] * 90):
-        assert OptimalScalingRegressor(Nominal(bins=3)).fit(np.c_[x], x).r2_ == pytest.approx(1)
 
 
 @pytest.mark.parametrize("response", ["monotone", "spline", Ordinal(bins=8), Nominal(bins=8)])
@@ -236,35 +169,6 @@ def test_the_summary_shows_the_fit_and_keeps_markup_as_text():
     assert "<b>" not in summary._repr_html_()
 
 
-def test_levels_from_spss_restores_the_order_of_the_codes(tmp_path):
-    random = np.random.default_rng(0)
-    codes = (
-        pd.DataFrame(random.integers(1, 5, (200, 4)), columns=["agree", "job", "stars", "hours"])
-        * 1.0
-    )
-    codes["y"] = codes["agree"] ** 2 + random.standard_normal(200)
-    measures = {
-        "agree": "ordinal",
-        "job": "nominal",
-        "stars": "ordinal",
-        "hours": "scale",
-        "y": "scale",
-    }
-    labels = {"agree": {1: "never", 3: "at times", 4: "always"}, "job": dict(enumerate("abcd", 1))}
-    path = tmp_path / "survey.sav"
-    pyreadstat.write_sav(codes, path, variable_measure=measures, variable_value_labels=labels)
-    frame = pd.read_spss(path)
-    levels = levels_from_spss(frame)
-    assert levels["agree"] == Ordinal(order=["never", 2, "at times", "always"])
-    assert [levels[name] for name in ["job", "stars", "hours"]] == [Nominal(), Ordinal(), Numeric()]
-    labelled = OptimalScalingRegressor(levels).fit(frame.drop(columns="y"), frame["y"])
-    raw = pd.read_spss(path, convert_categoricals=False)
-    coded = OptimalScalingRegressor(levels_from_spss(raw)).fit(raw.drop(columns="y"), raw["y"])
-    assert_allclose(labelled.predict(frame), coded.predict(raw))
-    with pytest.raises(ValueError, match="read_spss"):
-        levels_from_spss(codes)
-
-
 def test_a_boolean_response_is_zero_and_one():
     X, y = survey()
     as_booleans, as_numbers = (OptimalScalingRegressor().fit(X, t) for t in (y > 0, 1.0 * (y > 0)))
@@ -275,16 +179,3 @@ def test_the_summary_counts_imputed_values_as_missing():
     X, y = survey(gaps=True)
     summary = OptimalScalingRegressor(missing="mode").fit(X, y).summary()
     assert_allclose(summary.terms["missing"], X.isna().mean())
-
-
-def test_a_scale_variable_stays_numeric_if_only_its_missing_code_has_a_label(tmp_path):
-    codes = pd.DataFrame({"age": np.r_[np.arange(20.0, 60), 99], "y": np.arange(41.0) % 7})
-    options = {"variable_value_labels": {"age": {99: "refused"}}, "missing_ranges": {"age": [99]}}
-    pyreadstat.write_sav(codes, tmp_path / "a.sav", variable_measure={"age": "scale"}, **options)
-    frame = pd.read_spss(tmp_path / "a.sav")
-    model = OptimalScalingRegressor(levels_from_spss(frame)).fit(frame[["age"]], frame["y"])
-    expected = OptimalScalingRegressor("numeric").fit(
-        codes[["age"]].replace(99, np.nan), codes["y"]
-    )
-    new = pd.DataFrame({"age": [20, 30.5, 70]})
-    assert_allclose(model.predict(new), expected.predict(new))

@@ -16,7 +16,7 @@ def with_decimals_as_numbers(frame: Any) -> Any:
         for table in tables
         if table.ndim == 2
         for name in table.columns[table.dtypes == "object"]
-        if pd.api.types.infer_dtype(table[name]) == "decimal"
+        if pd.api.types.infer_dtype(table.get(name)) == "decimal"
     }
     texts = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.StringDtype)]
     changed = dict.fromkeys(decimals.intersection(texts), "Float64")

@@ -45,7 +45,7 @@ def warn_of_unsuited_order(solution: Solution) -> None:
     fit = solve.fit(solution.sample, solution.schedule.to_core(free, solution.variables))
     gain, chance = solution.losses[-1] - fit.losses[-1], solution.free_df() + len(classes)
     is_large = gain > max(0.05, 0.2 * (1 - fit.losses[-1]))
-    if is_large and gain * design.n_samples > _BEYOND_CHANCE + 3 * chance:
+    if is_large and gain * design.n_samples > (_BEYOND_CHANCE + 2 * chance) * solution.losses[-1]:
         scores = -fit.response[solution.sample.offsets[response.term] :][: len(classes)]
         warn(
             f"The classes were taken in the order {some(classes, 8)}, but the predictors rank them "
