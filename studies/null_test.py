@@ -95,7 +95,7 @@ def false_groups(X: np.ndarray, seed: int) -> tuple[bool, bool]:
 
 def main() -> None:
     warnings.simplefilter("ignore", nostra.DataWarning)
-    count = int(sys.argv[1]) if sys.argv[1:] else 400
+    count = int(sys.argv[1]) if sys.argv[1:] else 200
     print('| Tables without groups | "auto" found a group | the test passed one |\n|---|--:|--:|')
     for name, make in TABLES.items():
         results = [false_groups(make(np.random.default_rng([7, k])), k) for k in range(count)]

@@ -179,6 +179,8 @@ def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One group's tables for all blocks, with false discovery rates over all the attributes."""
     # Only blocks with a categorical attribute have the modes.
     details = pd.concat(parts)[max((part.columns for part in parts), key=len)]
+    for name in details.columns.intersection(["mode_inside", "mode_outside"]):
+        details[name] = details[name].where(details[name].notna(), None)
     for prefix in ("", "auc_") if "p_value" in details else ():
         rates = false_discovery_rates(details[f"{prefix}p_value"].to_numpy())
         details.insert(details.columns.get_loc(f"{prefix}p_value") + 1, f"{prefix}fdr", rates)
