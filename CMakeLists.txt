@@ -26,7 +26,7 @@ find_package(OpenMP)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/data/*.cpp cpp/scaling/*.cpp cpp/design/*.cpp cpp/objective/*.cpp
-     cpp/solve/*.cpp cpp/boost/*.cpp cpp/cosa/*.cpp)
+     cpp/solve/*.cpp cpp/boost/*.cpp cpp/multivariate/*.cpp cpp/cosa/*.cpp)
 add_library(nostra_core STATIC ${core_sources})
 target_include_directories(nostra_core PUBLIC cpp)
 # Matrices start on cache lines, so that the kernels' wide loads do not straddle two.

@@ -62,6 +62,7 @@ void bind_design(py::module_& module);
 void bind_solve(py::module_& module);
 void bind_likelihood(py::module_& module);
 void bind_boost(py::module_& module);
+void bind_multivariate(py::module_& module);
 void bind_cosa(py::module_& module);
 
 }  // namespace nostra::bindings

@@ -14,6 +14,8 @@ PYBIND11_MODULE(_core, module) {
   bind_likelihood(likelihood);
   auto boost = module.def_submodule("boost");
   bind_boost(boost);
+  auto multivariate = module.def_submodule("multivariate");
+  bind_multivariate(multivariate);
   auto cosa = module.def_submodule("cosa");
   bind_cosa(cosa);
 }
