@@ -36,6 +36,8 @@ jobs <- list(
     Gifi::morals(frame, y, xknots = Gifi::knotsGifi(frame, "Q", 2), yknots = Gifi::knotsGifi(y, "E"),
                  xdegrees = 2, ydegrees = 1, xordinal = TRUE, yordinal = FALSE)
   }),
+  princals = function() seconds(function() Gifi::princals(as.data.frame(data), ndim = argument), 3),
+  homals = function() seconds(function() Gifi::homals(as.data.frame(data), ndim = argument), 3),
   bam_splines = function() {
     frame <- as.data.frame(X)
     bam_seconds(frame, sprintf("s(%s, bs = 'cr', k = 5)", names(frame)), TRUE)

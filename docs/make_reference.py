@@ -9,9 +9,12 @@ import nostra
 from nostra.clustering.importance import AttributeImportance
 from nostra.fitting.estimator import AdditiveEstimator
 from nostra.inference.bootstrap import BootstrapResult
+from nostra.inference.components import ComponentsBootstrap
 from nostra.model.diagnostics import FittedComponent
 from nostra.model.summary import ModelSummary
 from nostra.model.transformation import Quantifications, Transformation
+from nostra.multivariate.estimators import HomogeneityEstimator
+from nostra.multivariate.summary import ComponentsSummary
 from nostra.regression import interfaces
 from nostra.regression.penalised import PenaltyPath
 
@@ -21,6 +24,7 @@ SHARED = {
     "Every classifier": interfaces.Classifier,
     "OptimalScalingRegressor and its CV version": interfaces.OneComponentRegressor,
     "AdditiveComponentsRegressor and its CV version": interfaces.ComponentsRegressor,
+    "OptimalScalingPCA and MultipleCorrespondence": HomogeneityEstimator,
 }
 RESULTS = [
     Transformation,
@@ -28,6 +32,8 @@ RESULTS = [
     FittedComponent,
     ModelSummary,
     BootstrapResult,
+    ComponentsSummary,
+    ComponentsBootstrap,
     PenaltyPath,
     AttributeImportance,
 ]

@@ -1,6 +1,6 @@
 """The names that `nostra` exports."""
 
-from nostra import clustering, data, levels, regression
+from nostra import clustering, data, levels, multivariate, regression
 from nostra.building_blocks import isotonic, ispline_basis, nnls
 from nostra.clustering import *  # noqa: F403
 from nostra.data import *  # noqa: F403
@@ -11,6 +11,7 @@ from nostra.io.files import load, save
 from nostra.levels import *  # noqa: F403
 from nostra.levels.notation import Component
 from nostra.levels.spss import levels_from_spss
+from nostra.multivariate import *  # noqa: F403
 from nostra.regression import *  # noqa: F403
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
 __all__ += clustering.__all__
 __all__ += data.__all__
 __all__ += levels.__all__
+__all__ += multivariate.__all__
 __all__ += regression.__all__

@@ -1,6 +1,6 @@
 """The rows of a table in memory, with the vectors that come with them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ class Reading:
 
     missing: str = "category"
     weight_type: str = "sampling"
+    supplementary: tuple[Hashable, ...] = ()  # columns whose missing values never drop a row
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["category", "listwise", "mode"])
@@ -100,7 +101,9 @@ class Dataset:
             )
         given, kept = columns, None if weights is None else weights > 0
         if reading.missing == "listwise":
-            complete = ~np.logical_or.reduce([column.is_missing() for column in columns.values()])
+            spared = {table.header.position(key, "supplementary") for key in reading.supplementary}
+            gaps = [column.is_missing() for key, column in columns.items() if key not in spared]
+            complete = ~np.logical_or.reduce(gaps)
             kept = complete if kept is None else kept & complete
         if kept is None or kept.all():
             kept = None

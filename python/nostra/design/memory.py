@@ -82,6 +82,10 @@ class MemoryRows(EncodedRows):
         encoded = self._within(self.weights) if self.is_resample else self.block.encoded
         return encoded.sample(self.weights, self.keeps_rows(self.dataset.n_rows, exact=exact))
 
+    def samples_under(self, weigh: Callable[[Block], list[np.ndarray]]) -> list[core.Sample]:
+        blocks = map(self.block.reweighted, weigh(self.block))
+        return [replace(self, block=block).sample(exact=False) for block in blocks]
+
     def folds(
         self, cv: Any, seed: int, *, own_ranges: bool, exact: bool = False
     ) -> tuple[core.Sample, list[Fold]]:

@@ -78,6 +78,10 @@ class EncodedRows(ABC):
         """All the rows. `exact` tells that an unpenalised fit will run to convergence on them."""
 
     @abstractmethod
+    def samples_under(self, weigh: Callable[[Block], list[np.ndarray]]) -> list[core.Sample]:
+        """All the rows, under each set of weights that `weigh` finds. It must be picklable."""
+
+    @abstractmethod
     def folds(
         self, cv: Any, seed: int, *, own_ranges: bool, exact: bool = False
     ) -> tuple[core.Sample, list[Fold]]:

@@ -14,17 +14,18 @@ from nostra.distributed.source import DaskSource
 from nostra.fitting.estimator import AdditiveEstimator, RecipeEstimator, require_recipe
 from nostra.model.additive import AdditiveModel
 from nostra.model.unseen import Policy
+from nostra.multivariate.estimators import HomogeneityEstimator
 from nostra.runtime.threads import threads
 
 __all__ = ["fit", "predict"]
 
-Estimator = TypeVar("Estimator", bound=RecipeEstimator)
+Estimator = TypeVar("Estimator", bound=RecipeEstimator | HomogeneityEstimator)
 
 
 def fit(
     estimator: Estimator,
     dask_frame: Any,
-    target: Any,
+    target: Any = None,
     sample_weight: Any = None,
     exposure: Any = None,
 ) -> Estimator:
@@ -37,7 +38,8 @@ def fit(
     Parameters
     ----------
     estimator : any regressor or classifier of nostra that is not bagged
-        One that has a `cv` needs a whole number for it.
+        One that has a `cv` needs a whole number for it. `OptimalScalingPCA` and
+        `MultipleCorrespondence` work too, without a target.
     dask_frame : dask.dataframe.DataFrame
         Every column but the target, the weights and the exposure is a predictor.
     target : column name
@@ -45,13 +47,17 @@ def fit(
     exposure : column name, optional
         For `OptimalScalingGLM`. Its predictions are then per unit of exposure.
     """
-    recipe = require_recipe(estimator, "distributed.fit").recipe()
+    if isinstance(estimator, HomogeneityEstimator):
+        estimator.refuse_response(target=target, exposure=exposure)
+        roles, cv = {}, None
+    else:
+        roles = roles_of(target, exposure)
+        cv = require_recipe(estimator, "distributed.fit").recipe().cv
     _check_frame(dask_frame)
-    source = DaskSource(
-        dask_frame, roles_of(target, exposure), sample_weight, recipe.reading, recipe.cv
-    )
+    source = DaskSource(dask_frame, roles, sample_weight, estimator.reading, cv)
     with threads(estimator.n_jobs):
-        return estimator.fit_source(source)
+        estimator.fit_source(source)
+    return estimator
 
 
 def predict(estimator: AdditiveEstimator, dask_frame: Any) -> Any:

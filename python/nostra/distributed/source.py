@@ -169,6 +169,10 @@ class DaskRows(EncodedRows):
     def sample(self, *, exact: bool) -> core.Sample:
         return self.design.encoder.layout().sample(*self._products([_Cell()], None)[0])
 
+    def samples_under(self, weigh: Callable[[Block], list[np.ndarray]]) -> list[core.Sample]:
+        sums = self._summed(partial(_products_under, weigh), 2)
+        return [self.design.encoder.layout().sample(*own) for own in sums]
+
     def folds(
         self, cv: Any, seed: int, *, own_ranges: bool, exact: bool = False
     ) -> tuple[core.Sample, list[Fold]]:
@@ -225,8 +229,14 @@ class DaskRows(EncodedRows):
         return spans
 
     def _products(self, cells: list[_Cell], deal: Deal | None) -> list[CrossProducts]:
+        return self._summed(partial(_products, self.design.encoder, cells, deal), len(cells))
+
+    def _summed(
+        self, task: Callable[[Block], list[CrossProducts]], count: int
+    ) -> list[CrossProducts]:
+        """The sums over the partitions of about `count` sets of cross-products."""
         sizes = np.diff(self.design.encoder.layout().offsets)
-        n_bytes = 8.0 * len(cells) * (sizes.sum() + 1.0) ** 2
+        n_bytes = 8.0 * count * (sizes.sum() + 1.0) ** 2
         if n_bytes > MOST_PRODUCT_BYTES:
             name = self.design.summaries[self.design.terms[sizes.argmax()].columns[0]].name
             raise ValueError(
@@ -234,7 +244,6 @@ class DaskRows(EncodedRows):
                 f"partition would take {n_bytes / 1e9:,.1f} GB of memory. Bin the finest columns, "
                 f"with Ordinal(bins=...) or by grouping categories: {name!r} has {sizes.max():,}."
             )
-        task = partial(_products, self.design.encoder, cells, deal)
         return self.reduce(task, _add_cells, 8 if n_bytes < 2**23 else 2)
 
 
@@ -280,6 +289,12 @@ def _products(
         own = Block.of(block.dataset, encoder, block.arrays, cell.layout(block.layout))
         products.append(own.encoded.cross_products(weights))
     return products
+
+
+def _products_under(
+    weigh: Callable[[Block], list[np.ndarray]], block: Block
+) -> list[CrossProducts]:
+    return list(map(block.encoded.cross_products, weigh(block)))
 
 
 def _add_cells(parts: list[list[CrossProducts]]) -> list[CrossProducts]:

@@ -65,6 +65,27 @@ class TableEstimator(BaseEstimator, ABC):
     def read_new(self, X: Any) -> Table:
         return read_table(X, self.header, type(self).__name__)
 
+    def read_again(
+        self, X: Any, roles: Mapping[str, Any], sample_weight: Any, groups: Any, strata: Any
+    ) -> MemorySource:
+        """Training rows for another fit, with the columns of the last one if there was one."""
+        model = vars(self).get("model_")
+        if model is not None and model.additive.diagnostics.is_weighted and sample_weight is None:
+            raise ValueError(
+                f"This {type(self).__name__} was fitted with weights, and without them its "
+                "resamples would describe another model. Pass the same sample_weight."
+            )
+        dataset = Dataset.read(
+            X,
+            roles,
+            self.reading,
+            sample_weight=sample_weight,
+            groups=groups,
+            strata=strata,
+            like=None if model is None else model.header,
+        )
+        return MemorySource(dataset)
+
 
 class AdditiveEstimator(TableEstimator):
     """A supervised estimator. It keeps an `AdditiveModel` in `model_`, and predicts from that."""
@@ -182,25 +203,12 @@ class RecipeEstimator(AdditiveEstimator):
     ) -> MemoryRows:
         """Training rows for resampling, with the columns of the last fit if there was one."""
         model = vars(self).get("model_")
-        if model is not None and model.diagnostics.is_weighted and sample_weight is None:
-            raise ValueError(
-                f"This {type(self).__name__} was fitted with weights, and without them its "
-                "resamples would describe another model. Pass the same sample_weight."
-            )
         if model is not None and model.diagnostics.has_exposure and "exposure" not in roles:
             raise ValueError(
                 f"This {type(self).__name__} was fitted with an exposure. Pass the same exposure."
             )
-        dataset = Dataset.read(
-            X,
-            roles,
-            self.reading,
-            sample_weight=sample_weight,
-            groups=groups,
-            strata=strata,
-            like=None if model is None else model.header,
-        )
-        return self.recipe().encode(MemorySource(dataset))
+        source = self.read_again(X, roles, sample_weight, groups, strata)
+        return self.recipe().encode(source)
 
 
 def require_recipe(estimator: Any, caller: str) -> RecipeEstimator:

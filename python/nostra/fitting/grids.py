@@ -7,6 +7,7 @@ import pandas as pd
 
 from nostra._core import design as core
 from nostra.design.design import Design
+from nostra.model.additive import AdditiveModel, FittedTerm
 from nostra.model.transformation import Transformation
 from nostra.runtime.memory import check_memory
 
@@ -80,3 +81,19 @@ def band_table(band: np.ndarray, transformation: Transformation) -> pd.DataFrame
     estimate = transformation.on(transformation.full_grid())
     columns = zip(["estimate", "lower", "upper", "sd"], [estimate, *band], strict=True)
     return transformation.on_full_grid(dict(columns))
+
+
+def term_band(
+    model: AdditiveModel, term: FittedTerm, resampled: np.ndarray, confidence: float
+) -> pd.DataFrame:
+    """The resampled terms over the model's weights, so that they surround its transformation."""
+    weights = term.weights if term.weights.any() else np.ones_like(term.weights)
+    if len(term.transformations) == 1:
+        functions = weights @ resampled / (weights @ weights)
+        return band_table(bands_of(functions, confidence), term.transformations[0])
+    names = model.link.output_names(model.n_outputs)
+    tables = {
+        names[d]: band_table(bands_of(resampled[:, d] / (weights[d] or 1), confidence), own)
+        for d, own in enumerate(term.transformations)
+    }
+    return pd.concat(tables)

@@ -9,12 +9,14 @@ import pandas as pd
 from nostra.data.messages import warn
 from nostra.design.dataset import roles_of
 from nostra.fitting.estimator import RecipeEstimator, require_recipe
-from nostra.fitting.grids import Grids, band_table, bands_of
+from nostra.fitting.grids import Grids, term_band
 from nostra.fitting.recipe import warn_unconverged
 from nostra.fitting.resampling import Bootstrap, Draw, OutOfBag, map_seeded
+from nostra.inference.components import ComponentsBootstrap, bootstrap_components
 from nostra.inference.intervals import weight_intervals
 from nostra.model.additive import AdditiveModel, FittedTerm
 from nostra.model.transformation import ByColumn
+from nostra.multivariate.estimators import HomogeneityEstimator
 from nostra.runtime.parameters import check_integer, check_number
 from nostra.runtime.threads import threads
 
@@ -83,9 +85,9 @@ class _Resample(NamedTuple):
 
 
 def bootstrap(
-    model: RecipeEstimator,
+    model: RecipeEstimator | HomogeneityEstimator,
     X: Any,
-    y: Any,
+    y: Any = None,
     n_resamples: int = 1000,
     *,
     confidence: float = 0.95,
@@ -95,7 +97,7 @@ def bootstrap(
     exposure: Any = None,
     random_state: Any = None,
     n_jobs: int | None = None,
-) -> BootstrapResult:
+) -> BootstrapResult | ComponentsBootstrap:
     """Refit a model, transformations and directions included, on rows drawn with replacement.
 
     Parameters
@@ -103,6 +105,8 @@ def bootstrap(
     model : estimator
         Its settings are used and, if it is fitted, only its columns of X. Levels and interior knots
         stay as on all the rows.
+    y : array
+        Not for `OptimalScalingPCA` and `MultipleCorrespondence`, which give `ComponentsBootstrap`.
     confidence : float
         The coverage of the intervals and pointwise bands.
     groups : array, optional
@@ -114,6 +118,11 @@ def bootstrap(
     """
     check_integer("n_resamples", n_resamples, 2)
     check_number("confidence", confidence, 0, 1, above=True)
+    if isinstance(model, HomogeneityEstimator):
+        model.refuse_response(y=y, exposure=exposure)
+        with threads(n_jobs):
+            source = model.read_again(X, {}, sample_weight, groups, strata)
+            return bootstrap_components(model, source, n_resamples, confidence, random_state)
     recipe = require_recipe(model, "bootstrap").recipe()
     quicker = recipe.for_resampling()
     with threads(n_jobs):
@@ -165,7 +174,7 @@ def bootstrap(
         pd.Series(spread.lower, index=names, name="lower"),
         pd.Series(spread.upper, index=names, name="upper"),
         pd.DataFrame(spread.resampled, columns=names),
-        ByColumn(fitted.term_header, [_band(fitted, *pair, confidence) for pair in by_term]),
+        ByColumn(fitted.term_header, [term_band(fitted, *pair, confidence) for pair in by_term]),
         error,
         out_of_bag.mean(out_of_bag.averages()),
         confidence,
@@ -195,19 +204,3 @@ def _shapes(model: AdditiveModel) -> np.ndarray:
         ratios = term.weights / size if size else np.ones(model.n_outputs)
         shapes.append(ratios[:, None] * values)
     return np.hstack(shapes)
-
-
-def _band(
-    model: AdditiveModel, term: FittedTerm, resampled: np.ndarray, confidence: float
-) -> pd.DataFrame:
-    """The resampled terms over the model's weights, so that they surround its transformation."""
-    weights = term.weights if term.weights.any() else np.ones_like(term.weights)
-    if len(term.transformations) == 1:
-        functions = weights @ resampled / (weights @ weights)
-        return band_table(bands_of(functions, confidence), term.transformations[0])
-    names = model.link.output_names(model.n_outputs)
-    tables = {
-        name: band_table(bands_of(resampled[:, d] / (weights[d] or 1), confidence), own)
-        for d, (name, own) in enumerate(zip(names, term.transformations, strict=True))
-    }
-    return pd.concat(tables)

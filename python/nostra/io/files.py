@@ -17,9 +17,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from nostra.data.table import Table
 from nostra.io import format_1, schema
+from nostra.io.components import components_record, read_components
 from nostra.io.records import model_record, read_model, require
 from nostra.io.values import ESTIMATORS, decode_fields, encode_fields
 from nostra.model.unseen import IGNORE
+from nostra.multivariate.estimators import HomogeneityEstimator
 
 FORMAT_VERSION = 2
 _MIGRATIONS = {1: format_1.migrate}  # each leads from its version to the next
@@ -42,7 +44,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise TypeError(f"save takes one of {', '.join(ESTIMATORS)}; got {type(model).__name__}.")
     check_is_fitted(model)
     fitted = {name: own for name, own in vars(model).items() if name.endswith("_")}
-    fitted_model = model_record(fitted.pop("model_"))
+    write = components_record if isinstance(model, HomogeneityEstimator) else model_record
+    fitted_model = write(fitted.pop("model_"))
     parameters = encode_fields(model.get_params(deep=False))
     record = schema.Estimator(type(model).__name__, parameters, encode_fields(fitted), fitted_model)
     body = _canonical(json.loads(msgspec.json.encode(record)))
@@ -89,13 +92,19 @@ def _read_estimator(record: schema.Estimator) -> Any:
     estimator = ESTIMATORS[record.name](**decode_fields(record.parameters))
     is_fitted = all(name.endswith("_") and name[0] != "_" for name in record.attributes)
     require(is_fitted, "it holds an attribute that no fit sets")
-    model = read_model(record.model)
+    has_components = isinstance(estimator, HomogeneityEstimator)
+    require(
+        has_components == isinstance(record.model, schema.Components),
+        "its model is of another kind",
+    )
+    own = record.model
+    model = read_components(own) if isinstance(own, schema.Components) else read_model(own)
     vars(estimator).update(decode_fields(record.attributes), model_=model)
     _ = estimator.policy
     with np.errstate(all="raise", under="ignore"):
         blank = Table(model.header, np.full((1, len(model.header.names)), np.nan))
         require(np.isfinite(model.scores(blank, IGNORE)).all(), "it cannot predict")
-        model.predict(blank, IGNORE)
+        model.additive.predict(blank, IGNORE)
     return estimator
 
 

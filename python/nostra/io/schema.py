@@ -155,10 +155,40 @@ class Model(Record, tag="additive"):
     surfaces: list[Surface] = []
 
 
+class ScaledVariable(Record):
+    """A variable of principal components. Its lists of numbers have an entry per dimension."""
+
+    functions: list[Count]  # one or, if it is multiple nominal, one per dimension
+    weight: Annotated[float, msgspec.Meta(ge=0)]
+    structure: list[float]
+    pattern: list[float]
+    accounted: float
+    missing_share: float
+    centroids: list[Vector] | None  # per indicator of its basis
+
+
+class Components(Record, tag="components"):
+    """Principal components, on their rotated dimensions."""
+
+    columns: Columns
+    variables: list[ScaledVariable]
+    spectrum: list[float]
+    rotation: Matrix
+    centres: list[float]
+    missing: str
+    normalization: str
+    n_samples: float
+    is_weighted: bool
+    n_iter: Count
+    chance: list[float]
+    functions: list[Function]
+    distributions: list[Distribution]
+
+
 class Estimator(Record):
     """What a file holds."""
 
     name: str
     parameters: dict[str, Any]
     attributes: dict[str, Any]  # fitted ones that are no part of the model, such as alpha_
-    model: Model
+    model: Model | Components

@@ -15,11 +15,12 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
-from nostra import levels, regression
+from nostra import levels, multivariate, regression
 from nostra.levels.notation import Component
 from nostra.levels.rules import DeclaredLevels
 
-ESTIMATORS = {name: own for name, own in vars(regression).items() if hasattr(own, "fit")}
+_MEMBERS = vars(regression) | vars(multivariate)
+ESTIMATORS = {name: own for name, own in _MEMBERS.items() if hasattr(own, "fit")}
 _SETTINGS = {name: getattr(levels, name) for name in levels.__all__} | {
     "Component": Component,
     "Tweedie": regression.Tweedie,
@@ -52,7 +53,11 @@ def encode(value: Any) -> Any:
         return value if math.isfinite(value) else {"type": "float", "text": repr(value)}
     if value is None or isinstance(value, bool | int | str):
         return value
-    if isinstance(value, list | range):
+    if isinstance(value, pd.Series):
+        return encode(value.to_dict())
+    if isinstance(value, list | range | set | pd.Index) or (
+        kind == "ndarray" and value.dtype.kind in "OU"
+    ):
         return [encode(item) for item in value]
     if isinstance(value, tuple):
         return {"type": "tuple", "items": encode(list(value))}

@@ -86,6 +86,11 @@ class AdditiveModel:
     def n_outputs(self) -> int:
         return len(self.intercept)
 
+    @property
+    def additive(self) -> "AdditiveModel":
+        """What every kind of fitted model offers: its terms, with what is known of their fit."""
+        return self
+
     @cached_property
     def weights(self) -> np.ndarray:
         """Terms by outputs."""

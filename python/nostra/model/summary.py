@@ -30,11 +30,11 @@ class ModelSummary:
 
     def __repr__(self) -> str:
         facts = "   ".join(f"{name}: {value}" for name, value in self.facts.items())
-        return f"{self.title}\n{facts}\n\n{self._formatted().to_string()}"
+        return "\n\n".join([f"{self.title}\n{facts}", *(own.to_string() for own in self._shown())])
 
     def to_html(self) -> str:
         facts = ", ".join(f"{name}: {value}" for name, value in self.facts.items())
-        table = self._formatted().to_html(escape=True, border=0)
+        table = "".join(own.to_html(escape=True, border=0) for own in self._shown())
         # These classes keep notebooks from reading $ and backslashes as mathematics.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
@@ -43,14 +43,14 @@ class ModelSummary:
 
     _repr_html_ = to_html
 
-    def _formatted(self) -> pd.DataFrame:
+    def _shown(self) -> list[pd.DataFrame]:
         formats = {"weight": "{:.3f}", "importance": "{:.3f}", "missing": "{:.1%}"}
         shown = {
             name: self.terms[name].map(f.format)
             for name, f in formats.items()
             if name in self.terms
         }
-        return self.terms.assign(**shown)
+        return [self.terms.assign(**shown)]
 
 
 def adjusted_r2(model: AdditiveModel) -> float:

@@ -7,17 +7,23 @@ from nostra.plot.attributes import heatmap, importance
 from nostra.plot.components import biplot, component_means
 from nostra.plot.curves import transformations
 from nostra.plot.fits import comparison, path, residuals
-from nostra.plot.objects import dendrogram, embedding
+from nostra.plot.joint import categories, objects
+from nostra.plot.trees import dendrogram, embedding
+from nostra.plot.variables import loadings, scree
 
 __all__ = [
     "biplot",
+    "categories",
     "comparison",
     "component_means",
     "dendrogram",
     "embedding",
     "heatmap",
     "importance",
+    "loadings",
+    "objects",
     "path",
     "residuals",
+    "scree",
     "transformations",
 ]

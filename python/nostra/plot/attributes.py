@@ -18,15 +18,15 @@ from nostra.plot import style
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
 from nostra.plot.names import text, texts
-from nostra.plot.objects import (
+from nostra.plot.strips import draw_keys, draw_strips, read_strips
+from nostra.plot.style import LIGHT_GREY, SMALL
+from nostra.plot.trees import (
     MOST_NAMED_OBJECTS,
     clustered_names,
     draw_tree,
     groups_of,
     tree_width,
 )
-from nostra.plot.strips import draw_keys, draw_strips, read_strips
-from nostra.plot.style import LIGHT_GREY, SMALL
 from nostra.runtime.parameters import check_integer
 
 _ROW_HEIGHT = 0.14  # inches

@@ -12,11 +12,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from nostra.data.columns import Numbers
-from nostra.fitting.estimator import AdditiveEstimator
+from nostra.fitting.estimator import TableEstimator
 from nostra.model.additive import AdditiveModel
 from nostra.model.transformation import Transformation
 from nostra.plot import style
-from nostra.plot.inputs import require
+from nostra.plot.inputs import chosen_columns, require
 from nostra.plot.names import numbers, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 
@@ -52,11 +52,11 @@ def transformations(
     ax : array of axes, optional
         One for each panel.
     """
-    require(model, AdditiveEstimator, "transformations", "a whole fitted regressor or classifier")
+    require(model, TableEstimator, "transformations", "a whole fitted model with transformations")
     if bands is not None:
         bands = getattr(bands, "bands", bands)
         require(bands, Mapping, "transformations", "bands from bootstrap, or a bagged bands_")
-    fitted = model.fitted_model
+    fitted = model.fitted_model.additive
     parts = fitted.diagnostics.components
     if components is None:
         components = hasattr(model, "components") and 2 <= len(parts) <= 4 and bands is None
@@ -116,10 +116,7 @@ def _chosen(fitted: AdditiveModel, columns: Any) -> list[int]:
             raise ValueError("Every weight is zero. Lower alpha, or name the columns to draw.")
         largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_PANELS)]
         return sorted(largest.tolist())
-    keys = list(columns) if pd.api.types.is_list_like(columns) else [columns]
-    if not keys:
-        raise ValueError("columns is empty. Name at least one, or leave it out.")
-    return [fitted.header.position(key, "columns") for key in keys]
+    return chosen_columns(fitted.header, columns)
 
 
 def _layer_style(m: int) -> dict[str, Any]:
