@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LinearRegression
 
 from nostra import (
     AdditiveComponentsRegressor,
@@ -78,17 +77,20 @@ def test_intervals_hold_the_true_weight_even_if_that_is_0(level, slope):
     assert np.mean(misses) <= 0.14
 
 
-def test_a_stratified_bootstrap_has_the_errors_of_survey_regression(reference_file):
-    schools = pd.read_csv(reference_file("data/api_stratified.csv"))
-    X, y = schools[["ell", "meals", "mobility"]], schools["api00"]
+def test_a_stratified_bootstrap_has_the_textbook_variance_of_a_mean_even_with_two_groups_a_stratum():
+    random = np.random.default_rng(0)
+    stratum, group = (
+        np.arange(120) // 12,
+        np.arange(120) // 6 % 2,
+    )  # numbered afresh in each stratum
+    y, weights = 5 * stratum + random.standard_normal(120), 1.0 + stratum
     dataset = Dataset.read(
-        X, {"y": y}, Reading(), sample_weight=schools["pw"], strata=schools["stype"]
+        y[:, None], {}, Reading(), sample_weight=weights, groups=group, strata=stratum
     )
-    sampler, random = Bootstrap(dataset), np.random.default_rng(0)
-    slopes = [
-        LinearRegression().fit(X.values, y, sampler.draw(random).weights).coef_ for _ in range(600)
-    ]
-    assert_allclose(np.std(slopes, axis=0), [0.3977, 0.2883, 0.4027], rtol=0.15)
+    sampler = Bootstrap(dataset)
+    means = [np.average(y, weights=sampler.draw(random).weights) for _ in range(3000)]
+    totals = (weights * y / weights.sum()).reshape(10, 2, 6).sum(axis=2)
+    assert np.var(means) == pytest.approx(np.sum(np.diff(totals) ** 2), rel=0.1)
 
 
 def test_a_stratum_with_one_group_is_refused():
