@@ -77,7 +77,7 @@ def test_intervals_hold_the_true_weight_even_if_that_is_0(level, slope):
     assert np.mean(misses) <= 0.14
 
 
-def test_a_stratified_bootstrap_has_the_textbook_variance_of_a_mean_even_with_two_groups_a_stratum():
+def test_a_stratified_bootstrap_has_the_textbook_variance_with_two_groups_a_stratum():
     random = np.random.default_rng(0)
     stratum, group = (
         np.arange(120) // 12,

@@ -22,6 +22,10 @@ from nostra.runtime.memory import check_memory
 # Beyond this many coefficients, cross-products are kept only where the rows are not at hand.
 MOST_CROSS_PRODUCTS = 4096
 
+# Kept rows take about this many bytes for each unit of their bases' `row_cost`.
+_BYTES_PER_COST = 3
+_ADVICE = "Use fewer rows, or bin the finest predictors."
+
 
 @dataclass(frozen=True, eq=False)
 class MemoryRows(EncodedRows):
@@ -75,7 +79,7 @@ class MemoryRows(EncodedRows):
             return False
         if size <= MOST_CROSS_PRODUCTS and size**2 <= row_work:
             return False
-        check_memory(4 * row_work, "This fit", "Use fewer rows, or bin the finest predictors.")
+        check_memory(_BYTES_PER_COST * row_work, "This fit", _ADVICE)
         return True
 
     def sample(self, *, exact: bool) -> core.Sample:
@@ -96,6 +100,12 @@ class MemoryRows(EncodedRows):
         weights = [partial(_weights_of, split.test) for split in splits]
         shares_bases = not (own_ranges and self.design.follows_range)
         has_tall_folds = not self.keeps_rows(n_rows // len(splits), exact=exact)
+        # The folds may all be alive together: as three sets of cross-products each, or as the
+        # shared rows with one more copy for those that are held out.
+        as_products = 8.0 * (3 * len(splits) + 1) * self.block.layout.size**2
+        as_rows = 2.0 * _BYTES_PER_COST * n_rows * self.design.row_cost
+        if shares_bases:
+            check_memory(as_products if has_tall_folds else as_rows, "Cross-validation", _ADVICE)
         if shares_bases and has_tall_folds and is_partition(splits, n_rows):
             cells = [encoded.cross_products(split.test()) for split in splits]
             return other_folds(self.block.layout, cells, weights)
