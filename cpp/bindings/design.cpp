@@ -49,6 +49,15 @@ void bind_basis(py::module_& module) {
                     basis.spline = {degree, low, high, knots};
                     return basis;
                   })
+      .def_static("surface",
+                  [=](Index height, Index width, double resolution, MatrixXd tables) {
+                    if (height < 1 || width < 1 || tables.cols() != height * width)
+                      throw py::value_error("each function needs a value in every cell");
+                    Basis basis = make(Basis::Kind::surface, false, {});
+                    basis.plane = {height, width, resolution}, basis.tables = std::move(tables);
+                    basis.ordered = false;
+                    return basis;
+                  })
       .def("periodic", [](Basis basis, MatrixXd cycle) {
         if (basis.kind != Basis::Kind::spline || cycle.cols() != basis.spline.size())
           throw py::value_error("the cycle must mix the spline's functions");
@@ -136,19 +145,33 @@ ExportedCurves exported(const Curves& curves) {
   ExportedCurves result;
   for (const std::vector<Curve>& output : curves.by_output) {
     result.emplace_back();
-    for (const auto& [breaks, table, missing, special, values] : output)
+    for (const auto& [breaks, table, missing, special, values, plane] : output)
       result.back().emplace_back(to_array(breaks), to_array(table), missing, special, values);
   }
   return result;
 }
 
-Curves imported(const std::pair<std::vector<Index>, ExportedCurves>& state) {
+using Planes = std::vector<std::tuple<Index, Index, double>>;  // one per term
+using CurvesState = std::tuple<std::vector<Index>, ExportedCurves, Planes>;
+
+CurvesState state_of(const Curves& curves) {
+  Planes planes;
+  for (const Curve& own : curves.by_output.at(0))
+    planes.emplace_back(own.plane.height, own.plane.width, own.plane.resolution);
+  return {curves.terms, exported(curves), planes};
+}
+
+Curves imported(const CurvesState& state) {
+  const auto& [terms, outputs, planes] = state;
   const auto copy = [](const Array<double>& a) { return Numbers(a.data(), a.data() + a.size()); };
-  Curves curves{state.first, {}};
-  for (const auto& output : state.second) {
-    curves.by_output.emplace_back();
-    for (const auto& [breaks, table, missing, special, values] : output)
-      curves.by_output.back().push_back({copy(breaks), copy(table), missing, special, values});
+  Curves curves{terms, {}};
+  for (const auto& output : outputs) {
+    std::vector<Curve>& own = curves.by_output.emplace_back();
+    for (const auto& [breaks, table, missing, special, values] : output) {
+      const auto [height, width, resolution] = planes.at(own.size());
+      own.push_back(
+          {copy(breaks), copy(table), missing, special, values, {height, width, resolution}});
+    }
   }
   return curves;
 }
@@ -164,7 +187,7 @@ MatrixXd on_grids(const Curves& curves, const std::vector<py::array>& arrays,
     if (start < 0 || start + column.size > size) throw py::value_error("a grid does not fit");
     for (Index output = 0; output < values.cols(); ++output) {
       const Curve& own = curves.by_output[output][k];
-      if (own.breaks.empty() && column.is_floating()) {
+      if (own.breaks.empty() && own.plane.cells() == 0 && column.is_floating()) {
         add_between_codes(own, column, &values(start, output));
         continue;
       }
@@ -217,8 +240,7 @@ void bind_curves(py::module_& module) {
              }
              return in_core([&] { return sum_curves(self, columns); });
            })
-      .def(py::pickle([](const Curves& self) { return std::pair(self.terms, exported(self)); },
-                      &imported));
+      .def(py::pickle(&state_of, &imported));
   module.def("evaluate_curves", evaluate_curves);
 }
 

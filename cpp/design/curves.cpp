@@ -29,6 +29,15 @@ void add_polynomials(const AppliedCurve& curve, const double* x, Index count,
 
 // Returns the number of missing values.
 Index add_block(const AppliedCurve& curve, Index begin, Index count, double* __restrict out) {
+  if (curve.plane.cells() > 0) {
+    double places[kBlockRows];
+    curve.column.read(begin, count, places);
+    for (Index i = 0; i < count; ++i) {
+      curve.plane.for_each_corner(
+          places[i], [&](Index cell, double share) { out[i] += share * curve.table[cell]; });
+    }
+    return 0;
+  }
   if (curve.breaks.empty()) {
     std::int32_t codes[kBlockRows];
     curve.column.read_codes(begin, count, std::ssize(curve.table), -1, codes);
@@ -69,6 +78,10 @@ Curve curve_of(const Moments& moments, const double* c) {
   }
   if (basis.kind == Basis::Kind::steps) {
     for (std::size_t i = 0; i < basis.positions.size(); ++i) curve.table.push_back(c[i] - mean);
+  } else if (basis.kind == Basis::Kind::surface) {
+    curve.plane = basis.plane;
+    for (Index cell = 0; cell < basis.plane.cells(); ++cell)
+      curve.table.push_back(dot(&basis.tables(0, cell), c, basis.size()) - mean);
   } else if (basis.kind == Basis::Kind::line) {
     curve.breaks = {basis.center};
     curve.table = {-mean, c[0] / basis.scale, -mean, c[0] / basis.scale};
@@ -132,6 +145,8 @@ std::vector<Index> add_curves(std::span<const AppliedCurve> curves, double* out)
     if (!curve.breaks.empty() && curve.table.size() <= curve.breaks.size()) {
       throw std::invalid_argument("a curve must have a polynomial on each side of every break");
     }
+    if (curve.plane.cells() > std::ssize(curve.table))
+      throw std::invalid_argument("a surface must have a value for each cell");
     if (curve.special.size() != curve.special_values.size())
       throw std::invalid_argument("a curve must have a value for each special code");
   }

@@ -7,11 +7,12 @@ namespace nostra {
 
 // A piecewise polynomial. Piece i holds from breaks[i - 1] up to breaks[i]; it is a row of `table`,
 // in powers of x - breaks[max(i - 1, 0)] from the constant up. Without breaks, x is a category
-// code and `table` has a value for each.
+// code and `table` has a value for each; or, if the plane has cells, x is a place among those.
 struct Curve {
   std::vector<double> breaks, table;
   double missing = 0;
   std::vector<double> special, special_values;  // numbers that lie off the polynomials
+  Plane plane = {};
 };
 
 // The term with coefficients c, centred on the sample. A spline is flat beyond its range.
@@ -37,11 +38,12 @@ struct AppliedCurve {
   double missing = 0;
   std::span<const double> special, special_values;
   Index output = 0;
+  Plane plane = {};
 };
 
 inline AppliedCurve applied(const Curve& curve, const Column& column, Index output) {
   return {column,        curve.breaks,         curve.table, curve.missing,
-          curve.special, curve.special_values, output};
+          curve.special, curve.special_values, output,      curve.plane};
 }
 
 // Adds each curve's values to its column of `out`, which is column-major. Returns the number of

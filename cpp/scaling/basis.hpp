@@ -8,12 +8,13 @@
 #include <cmath>
 #include <vector>
 
+#include "scaling/plane.hpp"
 #include "scaling/spline.hpp"
 
 namespace nostra {
 
 struct Basis {
-  enum class Kind { line, steps, spline };
+  enum class Kind { line, steps, spline, surface };
 
   Kind kind = Kind::line;
   bool has_missing = false;
@@ -25,21 +26,25 @@ struct Basis {
   Spline spline;
   // For a periodic spline, a row per function: its mixture of the B-splines, which joins the ends.
   MatrixXd cycle;
+  // For a pair of columns, a row per function: its value in each cell of the plane.
+  Plane plane;
+  MatrixXd tables;
 
   Index apart() const { return has_missing + std::ssize(special); }
   bool is_periodic() const { return cycle.size() > 0; }
 
   Index size() const {
+    if (kind == Kind::surface) return tables.rows();
     if (kind == Kind::spline) return apart() + (is_periodic() ? cycle.rows() : spline.size());
     return apart() + (kind == Kind::line ? 1 : std::ssize(positions));
   }
 
   Index band() const {
-    if (kind == Kind::line || is_periodic()) return size();
+    if (kind == Kind::line || kind == Kind::surface || is_periodic()) return size();
     return kind == Kind::steps ? 1 : spline.degree() + 1;
   }
 
-  // The functions of steps and splines sum to 1 in every row.
+  // The functions of steps, splines and surfaces sum to 1 in every row.
   bool spans_constant() const { return kind != Kind::line; }
 
   // The indicator that the number x belongs to, or -1 if x is an ordinary value.
@@ -50,10 +55,11 @@ struct Basis {
     return has_missing && std::isnan(x) ? 0 : -1;
   }
 
-  // For a line or a spline: writes the band of row i from place(i, its first function) on.
+  // For all but steps: writes the band of row i from place(i, its first function) on.
   template <class Place>
   void evaluate(const double* x, Index count, const Place& place) const {
     if (kind == Kind::line) return evaluate_line(x, count, place);
+    if (kind == Kind::surface) return evaluate_surface(x, count, place);
     if (is_periodic()) return evaluate_periodic(x, count, place);
     if (apart() == 0) return spline.evaluate(x, count, place);
     if (!special.empty()) return evaluate_with_codes(x, count, place);
@@ -90,6 +96,17 @@ struct Basis {
       }
       spline.evaluate(ordinary, length, [&](Index i, Index first) {
         return place(begin + i, indicators[i] < 0 ? apart() + first : indicators[i]);
+      });
+    }
+  }
+
+  template <class Place>
+  void evaluate_surface(const double* x, Index count, const Place& place) const {
+    for (Index i = 0; i < count; ++i) {
+      double* values = place(i, 0);
+      std::fill_n(values, tables.rows(), 0.0);
+      plane.for_each_corner(x[i], [&](Index cell, double share) {
+        add_scaled(share, &tables(0, cell), values, tables.rows());
       });
     }
   }

@@ -1,16 +1,28 @@
 """The design of a model: each column's level and basis, chosen from summaries of the columns."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from nostra._core.solve import Variable
+from nostra.data.columns import Column, Labels, Numbers
 from nostra.data.summary import Summary
 from nostra.data.table import Header
 from nostra.design.encoder import ColumnKey, Encoder, Term
+from nostra.levels.categorical import Nominal
 from nostra.levels.level import Level
 from nostra.levels.rules import Rule
+from nostra.scaling.curves import Curve, Surface, curve_on
+from nostra.scaling.pair_basis import PairBasis
+
+AnyCurve = TypeVar("AnyCurve", bound=Curve)
+
+
+def pair_name(first: Hashable, second: Hashable) -> str:
+    return f"{first}:{second}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +31,7 @@ class Design:
 
     Each component has a level and a variable for every predictor. Components whose levels differ
     only in their constraint share a term. Other columns that the objective wants as terms go by
-    their roles.
+    their roles. Each pair has a level and a variable too, after those of the predictors.
     """
 
     header: Header
@@ -29,6 +41,8 @@ class Design:
     variables: list[list[Variable]]  # likewise
     role_levels: dict[str, Level]
     role_variables: dict[str, Variable]
+    # By its columns, each pair's axes with the weight of the rows in each cell.
+    pairs: dict[tuple[int, int], Surface] = field(default_factory=dict)
 
     @property
     def terms(self) -> list[Term]:
@@ -39,13 +53,25 @@ class Design:
         return len(self.header.names)
 
     @cached_property
+    def variable_columns(self) -> list[tuple[int, ...]]:
+        """The columns of each of a component's variables: one predictor, or a pair."""
+        return [*((j,) for j in range(self.n_predictors)), *self.pairs]
+
+    @cached_property
+    def term_header(self) -> Header:
+        """The name of each of a component's variables."""
+        names = self.header.names
+        pairs = [pair_name(names[a], names[b]) for a, b in self.pairs]
+        return Header([*names, *pairs], self.header.named) if pairs else self.header
+
+    @cached_property
     def n_samples(self) -> float:
         """The number of rows or, under frequency weights, of the copies that they stand for."""
         return float(round(self.summaries[0].present + self.summaries[0].missing))
 
     @cached_property
     def terms_by_predictor(self) -> list[list[int]]:
-        """For each predictor, the positions of the terms that its variables use."""
+        """For each predictor and pair, the positions of the terms that its variables use."""
         return [sorted({v.term for v in own}) for own in zip(*self.variables, strict=True)]
 
     @cached_property
@@ -72,8 +98,35 @@ class Design:
             role_variables=self.role_variables | {role: level.variable(place)},
         )
 
+    def with_pairs(self, bases: Mapping[tuple[int, int], PairBasis]) -> "Design":
+        """The design with a term for each of these pairs of predictors, in every component."""
+        terms, level = [*self.terms, *map(Term, bases, bases.values())], Nominal()
+        variables = [level.variable(k) for k in range(len(self.terms), len(terms))]
+        return replace(
+            self,
+            encoder=replace(self.encoder, terms=terms),
+            levels=[own + [level] * len(bases) for own in self.levels],
+            variables=[own + variables for own in self.variables],
+            pairs=self.pairs | {columns: basis.counts for columns, basis in bases.items()},
+        )
+
+    def with_imputation(self, key: ColumnKey, curve: AnyCurve) -> AnyCurve:
+        """A column's curve, in which missing values that are imputed take the mode's value."""
+        if (mode := self.encoder.modes.get(key)) is None:
+            return curve
+        column: Column = Labels("", np.zeros(1, np.int8), [mode])
+        if self.summaries[key].labels is None:
+            column = Numbers("", np.array([mode]))
+        return replace(curve, missing=float(curve_on(curve, column)[0]))
+
+    def variables_within(self, predictors: Sequence[int]) -> list[int]:
+        """The positions of the variables of these predictors, and then of the pairs among them."""
+        pairs = enumerate(self.pairs, self.n_predictors)
+        return [*predictors, *(j for j, columns in pairs if set(columns) <= set(predictors))]
+
     def subset(self, predictors: Sequence[int]) -> tuple["Design", list[int]]:
-        """The design of these predictors alone, and the positions of the terms that it keeps."""
+        """The design of these predictors and their pairs, and the positions of its terms."""
+        within = self.variables_within(predictors)
         keys: dict[ColumnKey, ColumnKey] = {old: new for new, old in enumerate(predictors)}
         keys |= {key: key for key in self.summaries if isinstance(key, str)}
         kept = [k for k, term in enumerate(self.terms) if keys.keys() >= set(term.columns)]
@@ -90,10 +143,15 @@ class Design:
             Header([self.header.names[j] for j in predictors], self.header.named),
             {new: self.summaries[old] for old, new in keys.items()},
             Encoder(terms, modes),
-            [[levels[j] for j in predictors] for levels in self.levels],
-            [[moved(variables[j]) for j in predictors] for variables in self.variables],
+            [[levels[j] for j in within] for levels in self.levels],
+            [[moved(variables[j]) for j in within] for variables in self.variables],
             self.role_levels,
             {role: moved(variable) for role, variable in self.role_variables.items()},
+            {
+                (predictors.index(a), predictors.index(b)): counts
+                for (a, b), counts in self.pairs.items()
+                if a in keys and b in keys
+            },
         )
         return design, kept
 

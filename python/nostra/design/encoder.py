@@ -25,6 +25,10 @@ class Term(NamedTuple):
     def is_predictor(self) -> bool:
         return isinstance(self.columns[0], int)
 
+    @property
+    def is_pair(self) -> bool:
+        return len(self.columns) == 2
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
@@ -43,13 +47,17 @@ class Encoder:
 
     def arrays(self, columns: Mapping[ColumnKey, Column]) -> list[np.ndarray]:
         """An array per term, from columns of equal length."""
-        return run_searches([term.basis.read(*self.inputs(term, columns)) for term in self.terms])[
-            0
-        ]
+        arguments = [term.basis.argument(self.inputs(term, columns)) for term in self.terms]
+        reads = [term.basis.read(own) for term, own in zip(self.terms, arguments, strict=True)]
+        return run_searches(reads)[0]
 
     def grid_array(self, term: Term, columns: Mapping[ColumnKey, Column]) -> np.ndarray:
-        """One term's array, for values that may lie between those of training."""
-        return run_searches([term.basis.read_between(*self.inputs(term, columns))])[0][0]
+        """One term's array, for values that may lie between those of training.
+
+        A pair takes one column, of places on its table.
+        """
+        (grid,) = columns.values() if term.is_pair else self.inputs(term, columns)
+        return run_searches([term.basis.read_between(grid)])[0][0]
 
 
 def _filled(column: Column, value: Any) -> Column:

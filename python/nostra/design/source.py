@@ -12,6 +12,7 @@ from nostra.data.table import Header
 from nostra.design.dataset import Reading
 from nostra.design.design import Design, make_design, wanted_quantiles
 from nostra.design.encoder import ColumnKey
+from nostra.design.pairs import with_pairs
 from nostra.design.rows import EncodedRows
 from nostra.levels.rules import Rule
 
@@ -24,11 +25,17 @@ class Source(ABC, Generic[Rows]):
     header: Header
     reading: Reading
 
-    def encode(self, rules: Sequence[Sequence[Rule]], roles: Mapping[str, Rule]) -> Rows:
+    def encode(
+        self,
+        rules: Sequence[Sequence[Rule]],
+        roles: Mapping[str, Rule],
+        pairs: Sequence[tuple[int, int]] = (),
+    ) -> Rows:
         """Summarise the columns, let the rules choose a design, and encode the rows for it.
 
         `rules` has a list for each component, with a rule per predictor. A column in `roles`
         becomes a term too. Any other column of the source is summarised, and travels with the rows.
+        Each of the `pairs` of predictors gets a term, from their levels in the first component.
         """
         summaries = self._summarise(wanted_quantiles(rules, roles, self.reading.missing))
         design = make_design(self.header, summaries, rules, roles, self.reading.missing)
@@ -37,7 +44,8 @@ class Source(ABC, Generic[Rows]):
         for key, rule in by_key.items():
             summary, values = design.summaries[key], self._numbers(key)
             inspect_column(summary, values, is_named=rule.is_named, special=rule.level.special)
-        return self._encoded(design)
+        rows = self._encoded(design)
+        return self._encoded(with_pairs(rows, pairs)) if pairs else rows
 
     @abstractmethod
     def _summarise(

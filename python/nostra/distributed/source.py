@@ -216,7 +216,8 @@ class DaskRows(EncodedRows):
     def _distinct_values(self) -> list[np.ndarray]:
         """Per term, the values of training, as far as the summaries keep them."""
         columns = {key: summary.as_column() for key, summary in self.design.summaries.items()}
-        return [self.design.encoder.grid_array(term, columns) for term in self.design.terms]
+        encoder = self.design.encoder
+        return [np.empty(0) if t.is_pair else encoder.grid_array(t, columns) for t in encoder.terms]
 
     def _extremes_outside(self, deal: Deal, fold: int) -> list[np.ndarray]:
         """Per term, values that span the range of the rows outside the fold."""

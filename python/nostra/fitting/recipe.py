@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from nostra.data.messages import warn
 from nostra.data.table import Header
 from nostra.design.dataset import Reading
+from nostra.design.pairs import read_pairs
 from nostra.design.rows import EncodedRows
 from nostra.design.source import Rows, Source
 from nostra.levels.rules import Rule, rules_for
@@ -29,6 +30,7 @@ class Recipe:
     schedule: Schedule
     cv: Any = None  # the folds, for a recipe that uses any
     seed: int = 0
+    stated_pairs: Any = None  # the user's `interactions`, where they are terms of the design
 
     @property
     def is_one_converged_component(self) -> bool:
@@ -41,7 +43,8 @@ class Recipe:
 
     def encode(self, source: Source[Rows]) -> Rows:
         """Choose the design, and encode the source's rows for it."""
-        rows = source.encode(self.rules(source.header), self.objective.roles)
+        pairs = read_pairs(self.stated_pairs, source.header)
+        rows = source.encode(self.rules(source.header), self.objective.roles, pairs)
         if "exposure" in rows.design.summaries and not self.objective.takes_exposure:
             raise ValueError("Only OptimalScalingGLM, with a log link, takes an exposure.")
         return rows

@@ -10,13 +10,10 @@ import pandas as pd
 from nostra.data.columns import Column, Numbers
 from nostra.data.table import Header
 from nostra.data.vectors import read_vector
+from nostra.design.design import pair_name
 from nostra.levels.categorical import Nominal
 from nostra.model.transformation import Marginal, Quantifications, Transformation
 from nostra.scaling.curves import Surface
-
-
-def pair_name(first: Hashable, second: Hashable) -> str:
-    return f"{first}:{second}"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -39,7 +36,7 @@ class Interaction(Transformation):
     def of(cls, names: Sequence[Hashable], surface: Surface, counts: np.ndarray) -> Self:
         """`counts` has the weight of the training rows in each cell of the surface's table."""
         first, second = names
-        cells = Marginal(np.arange(float(counts.size)), counts.ravel(), 0.0)
+        cells = Marginal(1.0 + np.indices(counts.shape).reshape(2, -1).T, counts.ravel(), 0.0)
         return cls(pair_name(first, second), Nominal(), [surface], cells, (first, second))
 
     @property
@@ -78,23 +75,22 @@ class Interaction(Transformation):
         return self.surface.locate(*columns)
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, curves=[self.surface.scaled(factor)])
+        return replace(self, curves=[curve.scaled(factor) for curve in self.curves])
 
     def swapped(self) -> "Interaction":
         """The same function, with its columns in the other order."""
         surface = Surface(self.surface.axes[::-1], self.surface.table.T)
         return Interaction.of(self.names[::-1], surface, self.counts.T)
 
-    def grid(self) -> Column:
-        return Numbers(self.name, 1.0 + np.indices(self.surface.table.shape).reshape(2, -1).T)
-
     def full_grid(self) -> Column:
-        return self.grid()
+        """The cells, and last the place of whatever training lacked."""
+        return Numbers(self.name, np.vstack([self.marginal.points, [0.0, 0.0]]))
 
     def on_full_grid(self, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
         sides = zip(self.surface.axes, self.surface.table.shape, strict=True)
         labels = [pd.Index(axis.labels_of_places(size)) for axis, size in sides]
-        frame = pd.DataFrame(columns, pd.MultiIndex.from_product(labels, names=self.names))
+        index = pd.MultiIndex.from_product(labels, names=self.names)
+        frame = pd.DataFrame(columns)[: len(index)].set_axis(index)
         occurs = np.outer(self.counts.sum(axis=1) > 1e-6, self.counts.sum(axis=0) > 1e-6)
         return frame[occurs.ravel()]
 

@@ -135,7 +135,8 @@ class Solution(ABC):
             ]
             pairs = list(map(split_sum, self._describer.lines(), curves, self.spreads()[:, 0]))
         weights = np.array([weight for weight, _ in pairs])[:, None]
-        return [FittedTerm((j,), [own], weights[j]) for j, (_, own) in enumerate(pairs)]
+        columns = self.design.variable_columns
+        return [FittedTerm(columns[j], [own], weights[j]) for j, (_, own) in enumerate(pairs)]
 
     def _terms_of_outputs(self, is_multiple: Sequence[bool]) -> list[FittedTerm]:
         """The terms of a model with one component and any number of outputs.
@@ -153,13 +154,15 @@ class Solution(ABC):
             self._describer.transformations(levels, variables, own.transformations)
             for own in described
         ]
-        terms = []
+        terms, columns = [], self.design.variable_columns
         for j, variable in enumerate(variables):
             if is_multiple[j]:
-                terms.append(FittedTerm((j,), [own[j] for own in functions], weights[j]))
+                terms.append(FittedTerm(columns[j], [own[j] for own in functions], weights[j]))
                 continue
             strongest = int(np.abs(weights[j]).argmax())
             span = slice(offsets[variable.term], offsets[variable.term + 1])
             signs = np.sign(described[strongest].transformations[span] @ self.total[span])
-            terms.append(FittedTerm((j,), [functions[strongest][j]], signs * np.abs(weights[j])))
+            terms.append(
+                FittedTerm(columns[j], [functions[strongest][j]], signs * np.abs(weights[j]))
+            )
         return terms

@@ -183,7 +183,7 @@ class SquaredErrorSolution(Solution):
             is_unscaled = np.allclose(found.originals, found.transformations, rtol=1e-12, atol=0)
             components.append(
                 FittedComponent(
-                    self.design.header,
+                    self.design.term_header,
                     found.weights.copy(),
                     self._describer.transformations(
                         levels, variables, found.transformations, whole

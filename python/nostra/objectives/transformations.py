@@ -9,11 +9,11 @@ import numpy as np
 
 from nostra._core import design as core
 from nostra._core import solve
-from nostra.data.columns import Column, Labels, Numbers
 from nostra.design.rows import EncodedRows
 from nostra.levels.level import Level
+from nostra.model.interaction import Interaction
 from nostra.model.transformation import Marginal, Transformation
-from nostra.scaling.curves import Curve, add_curves, curve_on
+from nostra.scaling.curves import Curve, Surface, add_curves
 
 if TYPE_CHECKING:
     from nostra._core.design import CurveArrays
@@ -27,19 +27,25 @@ class Describer:
 
     @cached_property
     def _marginals(self) -> list[Marginal]:
-        by_predictor = enumerate(zip(*self._design.levels, strict=True))
-        return [Marginal.of(self._design.summaries[j], levels) for j, levels in by_predictor]
+        design = self._design
+        by_predictor = zip(
+            range(design.n_predictors), zip(*design.levels, strict=True), strict=False
+        )
+        return [Marginal.of(design.summaries[j], levels) for j, levels in by_predictor]
 
     def user_curve(self, term: int, fitted: "CurveArrays") -> tuple[int, Curve]:
-        """The term's predictor, and its curve. Missing values that are imputed take the mode's."""
-        (predictor, *_), basis = self._design.terms[term]
-        curve = basis.curve(fitted)
-        if (mode := self._design.encoder.modes.get(predictor)) is not None:
-            column: Column = Labels("", np.zeros(1, np.int8), [mode])
-            if self._design.summaries[predictor].labels is None:
-                column = Numbers("", np.array([mode]))
-            curve = replace(curve, missing=float(curve_on(curve, column)[0]))
-        return int(predictor), curve
+        """The position of the term's predictor or pair among the variables, and its curve."""
+        design, own = self._design, self._design.terms[term]
+        if own.is_pair:
+            return design.variable_columns.index(tuple(map(int, own.columns))), own.basis.curve(fitted)
+        return int(own.columns[0]), design.with_imputation(own.columns[0], own.basis.curve(fitted))
+
+    def _function(self, j: int, level: Level, curve: Curve) -> Transformation:
+        design, names = self._design, self._design.header.names
+        if not isinstance(curve, Surface):
+            return Transformation(names[j], level, [curve], self._marginals[j])
+        a, b = design.variable_columns[j]
+        return Interaction.of((names[a], names[b]), curve, design.pairs[a, b].table)
 
     def transformations(
         self,
@@ -48,15 +54,15 @@ class Describer:
         c: np.ndarray,
         whole: np.ndarray | None = None,
     ) -> list[Transformation]:
-        """One per predictor, from coefficients that are already standardised.
+        """One per predictor and pair, from coefficients that are already standardised.
 
         `whole` has those of the sum over all components, if these are one of several.
         """
-        terms, names = [variable.term for variable in variables], self._design.header.names
+        terms = [variable.term for variable in variables]
         (exported,) = self._rows.curves(self._sample, terms, c, whole).export()
         curves = map(self.user_curve, terms, exported)
         return [
-            Transformation(names[j], level, [curve], self._marginals[j])
+            self._function(j, level, curve)
             for level, (j, curve) in zip(levels, curves, strict=True)
         ]
 

@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.metrics import r2_score
 
 from nostra.data.categories import Categories
+from nostra.design.design import pair_name
 from nostra.fitting.estimator import AdditiveEstimator
 from nostra.model.diagnostics import FittedComponent
-from nostra.model.interaction import pair_name
 from nostra.model.summary import adjusted_r2
 from nostra.model.transformation import Transformation
 from nostra.runtime.threads import threads

@@ -46,6 +46,9 @@ class OptimalScalingRegressor(OneComponentRegressor, RecipeEstimator):
         What `sample_weight` means. Sampling weights are relative: the sample size stays the number
         of rows, and tests and intervals allow for the weights' being unequal. A frequency is a
         whole number of copies of its row.
+    interactions : list of pairs of columns, optional
+        Each pair gets a term, such as "age:sex", for what the two do together beyond their own
+        terms. A column with a fixed direction cannot be in a pair.
 
     Attributes
     ----------
@@ -68,6 +71,7 @@ class OptimalScalingRegressor(OneComponentRegressor, RecipeEstimator):
         max_iter: int = 10_000,
         n_jobs: int | None = None,
         weight_type: str = "sampling",
+        interactions: Any = None,
     ) -> None:
         self.levels = levels
         self.response = response
@@ -80,6 +84,7 @@ class OptimalScalingRegressor(OneComponentRegressor, RecipeEstimator):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
         self.weight_type = weight_type
+        self.interactions = interactions
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. `weight_type` says what the weights mean."""
@@ -95,5 +100,9 @@ class OptimalScalingRegressor(OneComponentRegressor, RecipeEstimator):
         )
         objective = SquaredError.of(self.response)
         return Recipe(
-            objective=objective, reading=self.reading, levels=[self.levels], schedule=schedule
+            objective=objective,
+            reading=self.reading,
+            levels=[self.levels],
+            schedule=schedule,
+            stated_pairs=self.interactions,
         )

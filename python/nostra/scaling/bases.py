@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -12,10 +12,22 @@ from nostra._core import design as core
 from nostra.data.categories import Categories, Search
 from nostra.data.columns import Column, Numbers
 from nostra.data.summary import Summary
-from nostra.scaling.curves import Curve, Lookup, Piecewise, curve_on
+from nostra.scaling.curves import Axis, Curve, Lookup, Piecewise, curve_on
 
 if TYPE_CHECKING:
     from nostra._core.design import CurveArrays
+
+_PLACES = 48  # about so many along the axis of a curve, which makes its straight pieces look smooth
+_FAR = 1000.0  # the ranges that the axis of a line goes on for, past each end
+_MOST_FREE_VALUES = 16  # of an ordered column in a pair. With more it counts as a spline there.
+
+
+class Side(NamedTuple):
+    """A column as one side of a pair: an axis, and the column's functions at each of its places."""
+
+    axis: Axis
+    functions: np.ndarray  # places by functions. They span the constant.
+    is_discrete: bool  # whether every row of training lies on a whole place
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +52,10 @@ class Basis(ABC):
     @abstractmethod
     def to_core(self) -> core.Basis: ...
 
+    def argument(self, columns: Sequence[Column]) -> Column:
+        """What the basis is a function of, from the columns of its term."""
+        return columns[0]
+
     def read(self, column: Column) -> np.ndarray | Search:
         """The numbers or category codes that the core evaluates the basis on."""
         return column.as_numbers().values
@@ -51,6 +67,36 @@ class Basis(ABC):
     def curve(self, fitted: "CurveArrays") -> Curve:
         """The function of the user's values that a curve from the core stands for."""
         return _piecewise(fitted)
+
+    def side(self, summary: Summary, *, is_line: bool) -> Side:
+        """For a pair. The summary is of the ordinary values, and `is_line` tells their shape."""
+        nodes, codes = self._nodes(summary), list(self._codes)
+        values = np.concatenate([[np.nan] * self.has_missing, codes, nodes])
+        layout, places = core.Layout([self.to_core()]), 1.0 + np.arange(len(values))
+        first, band = core.Design(layout, [values], []).bands(0)
+        functions = np.zeros((len(values), layout.size))
+        np.put_along_axis(functions, first[:, None] + np.arange(len(band)), band.T, axis=1)
+        if is_line:
+            functions = np.column_stack([functions, np.ones(len(values))])
+        lines, apart = Piecewise.through(nodes, places[-len(nodes) :]), places[self.has_missing :]
+        fitted = nodes, lines.table, float(self.has_missing), codes, apart[: len(codes)].tolist()
+        return Side(self._axis(fitted), functions, is_discrete=False)
+
+    @property
+    def _codes(self) -> Sequence[float]:
+        """The special codes, as the core reads them."""
+        return self.special
+
+    def _nodes(self, summary: Summary) -> np.ndarray:
+        """The numbers at the places of an axis. These suit a line, which goes on past its range."""
+        low, high = summary.values[[0, -1]]
+        beyond = [low - _FAR * (high - low), high + _FAR * (high - low)]
+        return np.union1d(np.linspace(low, high, _PLACES // 3 + 1), beyond)
+
+    def _axis(self, places: "CurveArrays") -> Axis:
+        axis = self.curve(places)
+        assert isinstance(axis, Axis)
+        return axis
 
 
 def _piecewise(fitted: "CurveArrays", period: float | None = None) -> Piecewise:
@@ -82,11 +128,16 @@ class SplineBasis(Basis):
         return 4 * (self.degree + 1)
 
     def to_core(self) -> core.Basis:
-        return self._spline(self.special)
-
-    def _spline(self, codes: Sequence[float]) -> core.Basis:
         return core.Basis.spline(
-            self.has_missing, codes, self.degree, self.low, self.high, self.knots
+            self.has_missing, self._codes, self.degree, self.low, self.high, self.knots
+        )
+
+    def _nodes(self, summary: Summary) -> np.ndarray:
+        breaks = np.unique(np.clip([self.low, *self.knots, self.high], self.low, self.high))
+        pieces = len(breaks) - 1
+        steps = 1 if self.degree == 1 else max(_PLACES // max(pieces, 1), self.degree)
+        return np.unique(
+            np.interp(np.arange(pieces * steps + 1) / steps, range(pieces + 1), breaks)
         )
 
 
@@ -127,8 +178,12 @@ class RankSplineBasis(SplineBasis):
         ranks = np.append(codes, self.ranking.spread(self.ranking.ranks))
         return Lookup(Categories([*self.special, *self.ranking.labels]), ranks, np.nan)
 
-    def to_core(self) -> core.Basis:
-        return self._spline(self._as_numbers.table[: len(self.special)].tolist())
+    @property
+    def _codes(self) -> Sequence[float]:
+        return self._as_numbers.table[: len(self.special)].tolist()
+
+    def _nodes(self, summary: Summary) -> np.ndarray:
+        return self.ranking.ranks
 
     def read(self, column: Column) -> np.ndarray:
         return curve_on(self._as_numbers, column)
@@ -168,6 +223,14 @@ class _Indicators(Basis):
 
     def _steps(self, positions: np.ndarray, *, ordered: bool, measured: bool) -> core.Basis:
         return core.Basis.steps(self.has_missing, len(self.special), positions, ordered, measured)
+
+    def side(self, summary: Summary, *, is_line: bool) -> Side:
+        size, apart = core.Layout([self.to_core()]).size, self.has_missing + len(self.special)
+        functions, places = np.eye(size), 1.0 + np.arange(size)
+        if is_line:
+            functions = np.column_stack([functions[:, :apart], np.ones(size), places])
+        fitted = np.empty(0), places[self.has_missing :], float(self.has_missing), (), ()
+        return Side(self._axis(fitted), functions, is_discrete=True)
 
     def _with_special_codes(self, values: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
         """The codes of all the values, from the codes that they would have among ordinary ones."""
@@ -240,6 +303,13 @@ class ValueBasis(_Indicators):
             return Categories(self.values).encode(column)
         values = column.as_numbers().values
         return self._with_special_codes(values, self.values.searchsorted(values))
+
+    def side(self, summary: Summary, *, is_line: bool) -> Side:
+        if len(self.values) <= _MOST_FREE_VALUES:
+            return super().side(summary, is_line=is_line)
+        low, *knots, high = np.quantile(self.values, np.linspace(0, 1, 4)).tolist()
+        spline = SplineBasis(self.has_missing, self.special, 2, low, high, knots)
+        return spline.side(summary, is_line=False)
 
     def read_between(self, column: Column) -> np.ndarray:
         values = column.as_numbers().values
