@@ -11,7 +11,8 @@ std::vector<PriorPart> prior_parts(const Unknowns& unknowns) {
   const Index count = unknowns.count, apart = basis.apart(), ordinary = own.size() - apart;
   std::vector<PriorPart> parts;
   if (count == 0) return parts;
-  if (basis.kind == Basis::Kind::steps && !basis.ordered && unknowns.shape == Shape::free) {
+  const bool is_nominal = basis.kind == Basis::Kind::steps && !basis.ordered;
+  if ((is_nominal || basis.kind == Basis::Kind::surface) && unknowns.shape == Shape::free) {
     // The unknowns are differences from a reference category.
     const MatrixXd centring = MatrixXd::Identity(count, count).array() - 1.0 / own.size();
     return {{categories, count, centring}};

@@ -1,5 +1,6 @@
 """The average of many fitted regressions, which is itself one additive model."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -38,7 +39,7 @@ class ModelSum:
 
     def __init__(self, rows: MemoryRows) -> None:
         self._design, self._dataset = rows.design, rows.dataset
-        self._curves: dict[ColumnKey, list[Curve]] = {key: [] for key in rows.dataset.columns}
+        self._curves: dict[ColumnKey, list[Curve]] = defaultdict(list)
         self._offsets: list[float] = []
 
     def add(self, offset: float, curves: list[tuple[int, Curve]], response: Transformation) -> None:
@@ -64,7 +65,7 @@ class ModelSum:
             function, values, means[j] = self._centred(j, line)
             curves = function.scaled(1 / unit).curves
             weight, standardised = split_sum(line, curves, self._spread(values) / unit)
-            terms.append(FittedTerm((j,), [standardised], np.array([weight])))
+            terms.append(FittedTerm(design.variable_columns[j], [standardised], np.array([weight])))
             scores += values / unit
         center = float(np.mean(self._offsets) + means.sum())
         bias = center - target.mean if is_numeric else 0.0
@@ -86,12 +87,13 @@ class ModelSum:
         return Average(model, center, unit, means)
 
     def _centred(self, column: ColumnKey, like: Transformation) -> _Centred:
-        """The members' mean curve for a column, less its mean over the rows."""
+        """The members' mean curve for a column or pair, less its mean over the rows."""
         total = replace(like, curves=add_curves(self._curves[column]))
         if total.curves and like.level and like.level.shape == Shape.monotone:
             total = self._monotone(column, total)
         function = total.scaled(1 / len(self._offsets))
-        values = function.on(self._dataset.columns[column])
+        keys = [column] if isinstance(column, str) else self._design.variable_columns[column]
+        values = function.on(like.argument([self._dataset.columns[key] for key in keys]))
         mean = self._mean(values)
         curves = [curve.shifted(-mean) for curve in function.curves[:1]] + function.curves[1:]
         return _Centred(replace(function, curves=curves), values - mean, mean)

@@ -73,7 +73,7 @@ def term_tests(
     with threads(n_jobs):
         rows = model.encode_again(X, {"y": y}, sample_weight=sample_weight, groups=groups)
         tester = _Tester(recipe, rows, n_permutations, draw_seed(random_state))
-        names = rows.design.header.names
+        names = rows.design.term_header.names
         results = map_in_threads(
             tester.row, range(len(names)), total=len(names), n_jobs=None, description="Predictors"
         )
@@ -127,9 +127,10 @@ class _Tester:
         ]
         if not any(is_line):
             return self.rows
-        rules: list[Rule] = [Named(level) for level in design.levels[0]]
-        freed = [Rule() if line else rule for line, rule in zip(is_line, rules, strict=True)]
-        return MemorySource(self.rows.dataset).encode([rules, freed], self.objective.roles)
+        rules: list[Rule] = [Named(level) for level in design.levels[0][: design.n_predictors]]
+        freed = [Rule() if line else rule for line, rule in zip(is_line, rules, strict=False)]
+        source = MemorySource(self.rows.dataset)
+        return source.encode([rules, freed], self.objective.roles, list(design.pairs))
 
     def _gain(self, j: int) -> float:
         if self.variables[j].shape == Shape.free:

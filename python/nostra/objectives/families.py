@@ -275,7 +275,7 @@ class Classes(Family):
         kind: type[_ClassOutcome] = _Binomial if len(labels) == 2 else _Multinomial
         if self.rule.level.needs_order:
             kind = _Cumulative
-        for name, level in zip(design.header.names, design.levels[0], strict=True):
+        for name, level in zip(design.term_header.names, design.levels[0], strict=True):
             if kind is _Multinomial and level == Nominal(multiple=False):
                 raise ValueError(
                     f"Column {name!r} has multiple=False, but a multinomial logit gives each class "

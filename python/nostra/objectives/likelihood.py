@@ -86,7 +86,7 @@ class LikelihoodSolution(Solution):
             design.header,
             self.intercept,
             np.full(n_outputs, self.unit),
-            self._terms_of_outputs([n_outputs > 1] * design.n_predictors),
+            self._terms_of_outputs([n_outputs > 1] * len(self.variables[0])),
             self.link,
             self.response_transformations(),
             Diagnostics(
@@ -99,7 +99,7 @@ class LikelihoodSolution(Solution):
 
     def warn(self) -> None:
         """Name the predictors that leave the likelihood without a maximum."""
-        spreads, names = self.maximum.runaway, self.design.header.names
+        spreads, names = self.maximum.runaway, self.design.term_header.names
         if not spreads.any():
             return
         order = np.argsort(-spreads, kind="stable")

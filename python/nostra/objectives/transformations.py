@@ -37,7 +37,9 @@ class Describer:
         """The position of the term's predictor or pair among the variables, and its curve."""
         design, own = self._design, self._design.terms[term]
         if own.is_pair:
-            return design.variable_columns.index(tuple(map(int, own.columns))), own.basis.curve(fitted)
+            return design.variable_columns.index(tuple(map(int, own.columns))), own.basis.curve(
+                fitted
+            )
         return int(own.columns[0]), design.with_imputation(own.columns[0], own.basis.curve(fitted))
 
     def _function(self, j: int, level: Level, curve: Curve) -> Transformation:

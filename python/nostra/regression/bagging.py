@@ -202,6 +202,7 @@ def _fit_member(
     design = rows.design
     part = rows if len(chosen) == design.n_predictors else rows.subset(chosen)
     solution = recipe.solve(part.reweighted(draw.weights))
+    chosen = design.variables_within(chosen)
     unit, offset, curves = solution.unit, float(solution.intercept[0]), solution.curves
     scores = offset + unit * curves.sums(part.block.arrays)[:, 0]
     terms = sorted(k for j in chosen for k in design.terms_by_predictor[j])
@@ -228,12 +229,12 @@ def _clusters(design: Design, sample: Sample, most: int) -> list[np.ndarray]:
     check_memory(
         40.0 * design.n_predictors**2, "Clustering the predictors", "Use sampling='random'."
     )
-    variables, offsets = design.variables[0], sample.offsets
+    variables, offsets = design.variables[0][: design.n_predictors], sample.offsets
     c = np.zeros(offsets[-1])
     y = design.role_variables["y"]
     response = solve.describe(sample, [y], c, c).originals[offsets[y.term] : offsets[y.term + 1]]
     products = solve.products_with_term(sample, y.term) @ response
-    for level, variable in zip(design.levels[0], variables, strict=True):
+    for level, variable in zip(design.levels[0], variables, strict=False):
         if not level.needs_order:
             own = slice(offsets[variable.term], offsets[variable.term + 1])
             c[own] = products[own] / np.maximum(sample.means(variable.term), 1e-300)

@@ -16,6 +16,7 @@ class _PlainLikelihood(RecipeEstimator):
     shrinkage: Any
     alpha: float
     l1_ratio: float
+    interactions: Any
     search: str
     tol: float
     max_iter: int
@@ -25,6 +26,7 @@ class _PlainLikelihood(RecipeEstimator):
             objective=Likelihood.of(family, self.shrinkage),
             reading=self.reading,
             levels=[self.levels],
+            stated_pairs=self.interactions,
             schedule=Schedule(
                 alpha=self.alpha,
                 l1_ratio=self.l1_ratio,
@@ -60,7 +62,7 @@ class OptimalScalingLogit(ClassModel, _PlainLikelihood):
         Newton steps stop when they change the scores by less than this, in root mean square.
     max_iter : int
         The most Newton steps for one pattern of directions.
-    search, missing, handle_unknown, n_jobs, weight_type
+    interactions, search, missing, handle_unknown, n_jobs, weight_type
         As for `OptimalScalingRegressor`.
 
     Attributes
@@ -82,6 +84,7 @@ class OptimalScalingLogit(ClassModel, _PlainLikelihood):
         shrinkage: Any = "auto",
         alpha: float = 0.0,
         l1_ratio: float = 1.0,
+        interactions: Any = None,
         class_weight: Any = None,
         search: str = "auto",
         missing: str = "category",
@@ -96,6 +99,7 @@ class OptimalScalingLogit(ClassModel, _PlainLikelihood):
         self.shrinkage = shrinkage
         self.alpha = alpha
         self.l1_ratio = l1_ratio
+        self.interactions = interactions
         self.class_weight = class_weight
         self.search = search
         self.missing = missing
@@ -130,7 +134,7 @@ class OptimalScalingGLM(AmountModel, _PlainLikelihood):
     alpha : float
         The penalty on the terms' standard deviations, added to half the mean deviance. The Gaussian
         family's is that of `OptimalScalingRegressor`.
-    l1_ratio, search, missing, handle_unknown, tol, max_iter, n_jobs, weight_type
+    l1_ratio, interactions, search, missing, handle_unknown, tol, max_iter, n_jobs, weight_type
         As for `OptimalScalingLogit`.
 
     Attributes
@@ -148,6 +152,7 @@ class OptimalScalingGLM(AmountModel, _PlainLikelihood):
         shrinkage: Any = "auto",
         alpha: float = 0.0,
         l1_ratio: float = 1.0,
+        interactions: Any = None,
         search: str = "auto",
         missing: str = "category",
         handle_unknown: str = "warn",
@@ -161,6 +166,7 @@ class OptimalScalingGLM(AmountModel, _PlainLikelihood):
         self.shrinkage = shrinkage
         self.alpha = alpha
         self.l1_ratio = l1_ratio
+        self.interactions = interactions
         self.search = search
         self.missing = missing
         self.handle_unknown = handle_unknown

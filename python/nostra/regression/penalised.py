@@ -96,7 +96,7 @@ def penalty_path(
     if not path.converged:
         warn_unconverged("A fit along the path")
     index = pd.Index(grid, name="alpha")
-    coefs = pd.DataFrame(path.weights.T.copy(), index=index, columns=dataset.header.names)
+    coefs = pd.DataFrame(path.weights.T.copy(), index=index, columns=rows.design.term_header.names)
     return PenaltyPath(grid, coefs, pd.Series(1 - path.losses, index=index, name="r2"))
 
 
