@@ -1,6 +1,7 @@
 // Views of NumPy arrays as columns, and the functions that check, summarise and encode them.
 #include "bindings/common.hpp"
 #include "data/encoding.hpp"
+#include "data/quantiles.hpp"
 #include "data/summary.hpp"
 
 namespace nostra::bindings {
@@ -79,6 +80,18 @@ std::vector<Column> columns_of(const std::vector<py::array>& arrays) {
 }
 
 void bind_data(py::module_& module) {
+  module.def("quantiles", [](const Array<double>& values, const Array<double>& weights,
+                             const std::vector<double>& probabilities) {
+    Array<double> result(std::ssize(probabilities));
+    quantiles(view(values), view(weights), probabilities, result.mutable_data());
+    return result;
+  });
+  module.def("even_ranks",
+             [](const Array<double>& values, const Array<double>& weights, Index count) {
+               Array<double> result(count);
+               even_ranks(view(values), view(weights), count, result.mutable_data());
+               return result;
+             });
   module.def("first_infinite", [](const std::vector<py::array>& arrays) {
     const auto columns = columns_of(arrays);
     return in_core([&] { return first_infinite(columns); });

@@ -39,12 +39,31 @@ std::vector<Index> degrees_of_freedom(const Sample& sample, std::span<const Vari
   return df;
 }
 
+void standardise(const Sample& sample, std::span<const Variable> variables, const VectorXd& weights,
+                 VectorXd& c) {
+  VectorXd result = VectorXd::Zero(c.size());
+  for (Index v = 0; v < weights.size(); ++v) {
+    const Moments& own = sample.moments(variables[v].term);
+    const Index offset = sample.layout().offset(variables[v].term);
+    auto transformation = result.segment(offset, own.size());
+    if (weights[v] != 0) {
+      transformation = c.segment(offset, own.size()) / weights[v];
+    } else if (has_sign(own.basis())) {
+      transformation = own.line();
+      complete(own, Shape::linear, transformation.data());
+    }
+  }
+  c = std::move(result);
+}
+
 Description describe(const Sample& sample, std::span<const Variable> variables, const VectorXd& c,
                      const VectorXd& target) {
   Description result;
   result.weights = signed_weights(sample, variables, c);
   result.df = degrees_of_freedom(sample, variables, c);
-  result.transformations = result.originals = VectorXd::Zero(c.size());
+  result.transformations = c;
+  standardise(sample, variables, result.weights, result.transformations);
+  result.originals = VectorXd::Zero(c.size());
   result.correlations.resize(variables.size());
   const std::unique_ptr<Residual> residual = sum_of_terms(sample, target);
   const double spread = std::sqrt(residual->variance());
@@ -53,14 +72,7 @@ Description describe(const Sample& sample, std::span<const Variable> variables, 
     const auto [term, shape, direction] = variables[v];
     const Moments& own = sample.moments(term);
     const Index offset = sample.layout().offset(term);
-    const double weight = result.weights[v];
-    auto transformation = result.transformations.segment(offset, own.size());
-    if (weight != 0) {
-      transformation = c.segment(offset, own.size()) / weight;
-    } else if (has_sign(own.basis())) {
-      transformation = own.line();
-      complete(own, Shape::linear, transformation.data());
-    }
+    const auto transformation = result.transformations.segment(offset, own.size());
     result.originals.segment(offset, own.size()) = own.original();
     products.resize(own.size());
     residual->products(term, products.data());

@@ -15,6 +15,11 @@ VectorXd signed_weights(const Sample& sample, std::span<const Variable> variable
 std::vector<Index> degrees_of_freedom(const Sample& sample, std::span<const Variable> variables,
                                       const VectorXd& c);
 
+// Divides each variable's term by its weight. One that vanishes becomes its line, if it has one,
+// and any other term of the layout becomes 0.
+void standardise(const Sample& sample, std::span<const Variable> variables, const VectorXd& weights,
+                 VectorXd& c);
+
 struct Description {
   VectorXd weights;
   // Coefficients of variance 1. Where a term vanishes, an ordered variable's is its line.

@@ -84,8 +84,8 @@ class ClassScorer {
 
   // Linear discriminant analysis of the current transformations. Returns the summed R^2.
   double choose_scores() {
-    const VectorXd zeros = VectorXd::Zero(layout_.size());
-    transformations_ = describe(sample_, single_, transformations_, zeros).transformations;
+    standardise(sample_, single_, signed_weights(sample_, single_, transformations_),
+                transformations_);
     const std::vector<Regressor> all = regressors();
     const Index count = std::ssize(all), classes = roots_.size(), dimensions = coefficients_.cols();
     MatrixXd with_classes(count, classes), slopes(count, classes);
@@ -145,10 +145,18 @@ class ClassScorer {
     if (single_.empty()) return;
     converge(shared, {.max_sweeps = kSweepsPerRound});
     transformations_ = shared.coefficients();
-    complete_all(sample_, single_, transformations_);
   }
 
-  Scoring result(Progress progress) const { return {coefficients_, scores_, progress}; }
+  Scoring result(Progress progress) const {
+    Scoring scoring{coefficients_, scores_, progress};
+    for (auto column : scoring.coefficients.colwise()) {
+      VectorXd c = column;
+      complete_all(sample_, single_, c);
+      complete_all(sample_, multiple_, c);
+      column = c;
+    }
+    return scoring;
+  }
 
  private:
   // A function of one predictor, with variance 1 unless the predictor is constant.

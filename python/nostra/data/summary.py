@@ -93,18 +93,15 @@ class Summary:
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         """`numpy.quantile` of the column with each value repeated as often as its weight."""
-        ends = self.weights.cumsum()
-        ranks = max(ends[-1] - 1, 0.0) * np.asarray(probabilities, dtype=float)
-        whole = np.floor(ranks + 1e-7)  # sums of fractional weights carry rounding error
-        lower = self.values[ends[:-1].searchsorted(whole + 2e-7, "right")]
-        upper = self.values[ends[:-1].searchsorted(whole + (1 + 2e-7), "right")]
-        fractions = ranks - whole
-        return lower + (upper - lower) * (fractions * (fractions > 1e-7))
+        return _core.quantiles(self.values, self.weights, probabilities)
+
+    def even_ranks(self, count: int) -> np.ndarray:
+        """This many of the values, from the least to the greatest, at evenly spaced ranks."""
+        return _core.even_ranks(self.values, self.weights, count)
 
     def middle(self) -> float:
         """A value near the median."""
-        ends = self.weights.cumsum()
-        return float(self.values[ends.searchsorted(ends[-1] / 2)])
+        return float(self.even_ranks(3)[1])
 
     def with_missing_at_mode(self) -> tuple["Summary", Any]:
         """The summary after imputing the commonest value (the first, if tied), and that value."""
@@ -137,7 +134,7 @@ def summarise(
         and asked
         and summary.weights.max() * (len(asked) + 2) > summary.present
     ]
-    again = _summarise([columns[j] for j in tied], [None] * len(tied), weights)
+    again = _summarise([columns[j] for j in tied], [None] * len(tied), weights) if tied else []
     for j, summary in zip(tied, again, strict=True):
         found[j] = summary
     return found

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import log_expit, log_softmax, logsumexp
+from scipy.special import log_expit, log_softmax
 
 from nostra._core import likelihood
 from nostra.data.columns import Numbers
@@ -153,9 +153,11 @@ class Discriminant(Link):
         logits -= logits[top]
         # The leading class is summed apart, or it would swallow the others in rounding.
         logits[top] = -np.inf
-        others = logsumexp(logits, axis=0)
-        odds = logits - np.log1p(np.maximum(np.exp(others) - np.exp(logits), 0))
-        odds[top] = -others
+        second = logits.max(axis=0)
+        relative = np.exp(logits - second)
+        others = relative.sum(axis=0)
+        odds = logits - np.log1p(np.exp(second) * (others - relative))
+        odds[top] = -second - np.log(others)
         return 4 * np.arcsinh(odds / 4)
 
     def _gaussian(self, scores: np.ndarray) -> np.ndarray:

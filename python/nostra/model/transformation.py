@@ -17,7 +17,7 @@ from nostra.scaling.curves import Curve, Lookup, Piecewise, evaluate
 
 Value = TypeVar("Value")
 
-_RUG = np.linspace(0, 1, 41)
+_RUG_POINTS = 41
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -38,7 +38,8 @@ class Marginal:
         """From a column's summary, and the levels that it has in the model's components."""
         codes = [code for level in levels for code in level.special]
         special = {code: count for code in codes if (count := summary.weight_of(code))}
-        summary = (levels[0].ordinary(summary) if len(set(levels)) == 1 else summary).without(codes)
+        is_one_level = levels.count(levels[0]) == len(levels)
+        summary = levels[0].ordinary(summary) if is_one_level else summary.without(codes)
         points, counts = summary.values, summary.weights
         if order := next((level.order for level in levels if level.order), None):
             found = {label: count for label in order if (count := summary.weight_of(label))}
@@ -47,10 +48,7 @@ class Marginal:
             return cls(summary.occurring(), counts[counts > 0], summary.missing, special)
         if summary.has_few_values or any(level.has_steps for level in levels):
             return cls(points, counts, summary.missing, special)
-        ends = counts.cumsum()
-        places = ends.searchsorted(_RUG * ends[-1])
-        places[-1] = -1
-        return cls(points[places], None, summary.missing, special)
+        return cls(summary.even_ranks(_RUG_POINTS), None, summary.missing, special)
 
     def column(self, name: Hashable) -> Column:
         """The points as a column."""

@@ -118,6 +118,6 @@ def _newton(
         while (reached := loss(c + step)) > current + 1e-9:
             step /= 2
         c, gain, current = c + step, current - reached, reached
-        if gain < 1e-7:
+        if gain < 1e-3:
             break
     return c

@@ -20,7 +20,7 @@ from nostra.regression.interfaces import Classifier
 from nostra.runtime.parameters import draw_seed
 
 # A fold's scores are only tallied, which takes fewer digits than a model.
-_FOLD_TOLERANCE = 1e-2
+_FOLD_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,7 @@
 """Where the knots of a spline go."""
 
+from functools import cache
+
 import numpy as np
 
 from nostra.data.summary import Summary
@@ -11,6 +13,7 @@ _COARSE_VALUES = 32
 _MOST_FAR_VALUES, _MOST_FAR_SHARE, _FEWEST_IN_THE_BULK = 32, 0.05, 12
 
 
+@cache
 def even_shares(parts: int) -> tuple[float, ...]:
     """The probabilities that cut a distribution into this many equal parts."""
     return tuple(i / parts for i in range(1, parts))
