@@ -211,3 +211,29 @@ def test_dask_gives_the_same_pairs(table, response):
     model = distributed.fit(OptimalScalingRegressor(**settings), frame, "y")
     expected = OptimalScalingRegressor(**settings).fit(X, y)
     assert_allclose(model.predict_terms(X), expected.predict_terms(X), atol=1e-6)
+
+
+def test_a_curve_does_not_swing_in_a_category_of_few_rows():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.normal(size=500), "group": random.choice(["a", "b"], 500)})
+    X.loc[:4, "x"], X.loc[:4, "group"] = [-0.5, -0.49, 0.0, 0.01, 0.5], "rare"
+    model = OptimalScalingRegressor(interactions=[("x", "group")])
+    model.fit(X, random.normal(size=500))
+    assert np.abs(model.predict(X.assign(group="rare"))).max() < 6
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"levels": {"age": MonotoneSpline()}}, {"response": MonotoneSpline()}],
+    ids=["F", "residuals", "predictor"],
+)
+def test_a_test_of_a_pair_holds_its_level_and_has_power(settings):
+    model, p_values = OptimalScalingRegressor(interactions=[("age", "sex")], **settings), []
+    for seed in range(41):
+        X, _, random = people(150, seed)
+        X, men = X[["age", "sex"]], X.sex == "m"
+        y = (X.age - 50) / 20 * (1 - 2 * men * (seed == 40)) + men + random.normal(size=150)
+        p_values.append(nostra.term_tests(model, X, y, 39).loc["age:sex", "p_value"])
+    assert 0.35 < np.mean(p_values[:40]) < 0.65
+    assert np.sum(np.array(p_values[:40]) <= 0.05) <= 5
+    assert p_values[40] <= 0.05

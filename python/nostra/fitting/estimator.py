@@ -147,10 +147,10 @@ class AdditiveEstimator(TableEstimator):
     def _read_scored(
         self, X: Any, y: Any, sample_weight: Any
     ) -> tuple[Table, Column, np.ndarray | None]:
-        counted, dataset = self._scored_rows(X, {"y": y}, sample_weight)
+        counted, dataset = self.scored_rows(X, {"y": y}, sample_weight)
         return counted, dataset.columns["y"], dataset.weights
 
-    def _scored_rows(
+    def scored_rows(
         self, X: Any, roles: Mapping[str, Any], sample_weight: Any
     ) -> tuple[Table, Dataset]:
         """The rows that `score` counts, with y and the weights checked as `fit` checks them."""
@@ -175,7 +175,7 @@ class RecipeEstimator(AdditiveEstimator):
         recipe = self.recipe()
         Policy(self.handle_unknown)  # a bad value is refused now, and not at the first prediction
         solution = recipe.solve_to_keep(recipe.encode(source))
-        model = solution.model()
+        model = recipe.model_to_keep(solution)
         solution.warn()
         if not solution.converged:
             warn_unconverged()

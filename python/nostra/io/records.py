@@ -18,6 +18,7 @@ from nostra.model import links
 from nostra.model.additive import AdditiveModel, Diagnostics, FittedTerm
 from nostra.model.diagnostics import Collinearity, FittedComponent
 from nostra.model.interaction import Interaction
+from nostra.model.noise import Noise, Spread
 from nostra.model.transformation import Marginal, Transformation
 from nostra.scaling.curves import Axis, Curve, Lookup, Piecewise, Surface
 
@@ -159,6 +160,19 @@ def _read_surface(own: schema.Surface) -> Transformation:
     return Interaction.of(decode(list(own.names)), surface, counts)
 
 
+def _noise_record(own: Noise) -> schema.Noise:
+    curves = [(column, _curve_record(curve)) for column, curve in own.spread.curves]
+    errors, chances = own.errors.tolist(), own.chances.tolist()
+    return schema.Noise(own.spread.power, curves, errors, chances, own.floor)
+
+
+def _read_noise(own: schema.Noise, n_columns: int) -> Noise:
+    has_columns = all(column is None or column < n_columns for column, _ in own.curves)
+    require(has_columns and 0 < len(own.errors) == len(own.chances), "its noise is malformed")
+    spread = Spread(own.power, [(column, _read_curve(curve)) for column, curve in own.curves])
+    return Noise(spread, np.array(own.errors), np.array(own.chances), own.floor)
+
+
 def _link_record(link: links.Link) -> schema.Link:
     match link:
         case links.Identity():
@@ -259,6 +273,8 @@ def model_record(model: AdditiveModel) -> schema.Model:
         writer.functions.records,
         writer.distributions.records,
         surfaces.records,
+        None if model.noise is None else _noise_record(model.noise),
+        [band.tolist() for band in model.bands],
     )
 
 
@@ -332,4 +348,6 @@ def read_model(record: schema.Model) -> AdditiveModel:
             components,
             fit.has_exposure,
         ),
+        None if record.noise is None else _read_noise(record.noise, len(header.names)),
+        list(map(np.array, record.bands)),
     )

@@ -140,6 +140,16 @@ class Diagnostics(Record):
     has_exposure: bool = False
 
 
+class Noise(Record):
+    """y = prediction + prediction ** power * exp(the sum of the curves) * error."""
+
+    power: float
+    curves: list[tuple[Count | None, Pieces | Categories]]  # of a column, or of the prediction
+    errors: list[float]
+    chances: list[float]  # that a new error lies below each
+    floor: float | None
+
+
 class Model(Record, tag="additive"):
     """prediction = link(intercept + unit * the sum of the terms), in each output."""
 
@@ -153,6 +163,8 @@ class Model(Record, tag="additive"):
     functions: list[Function]
     distributions: list[Distribution]
     surfaces: list[Surface] = []
+    noise: Noise | None = None
+    bands: list[list[Matrix]] = []  # per column and output: lower, upper and standard error
 
 
 class ScaledVariable(Record):

@@ -12,6 +12,7 @@ from nostra.levels.level import Level
 from nostra.model.diagnostics import FittedComponent
 from nostra.model.interaction import ByPair, Interaction
 from nostra.model.links import Link
+from nostra.model.noise import Noise
 from nostra.model.transformation import Quantifications, Transformation, apply
 from nostra.model.unseen import Policy
 
@@ -81,6 +82,10 @@ class AdditiveModel:
     link: Link
     response: list[Transformation]
     diagnostics: Diagnostics
+    noise: Noise | None = None  # known only from held-out rows
+    # Likewise. Per column: outputs by (lower, upper, standard error) by the points of its full
+    # grid.
+    bands: list[np.ndarray] = field(default_factory=list)
 
     @property
     def n_outputs(self) -> int:

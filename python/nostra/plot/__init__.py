@@ -8,18 +8,23 @@ from nostra.plot.components import biplot, component_means
 from nostra.plot.curves import transformations
 from nostra.plot.fits import comparison, path, residuals
 from nostra.plot.joint import categories, objects
+from nostra.plot.pairs import interactions
+from nostra.plot.predictions import calibration, explanation
 from nostra.plot.trees import dendrogram, embedding
 from nostra.plot.variables import loadings, scree
 
 __all__ = [
     "biplot",
+    "calibration",
     "categories",
     "comparison",
     "component_means",
     "dendrogram",
     "embedding",
+    "explanation",
     "heatmap",
     "importance",
+    "interactions",
     "loadings",
     "objects",
     "path",

@@ -43,7 +43,7 @@ def transformations(
     ----------
     columns : names or positions, optional
         By default those with a weight other than zero, or the 64 with the largest.
-    bands : result of `bootstrap`, or `bands_` of a bagged model, optional
+    bands : result of `bootstrap`, or `bands_` of a bagged or automatic model, optional
     components : bool, optional
         Overlay the components instead of drawing their sum. By default, for a schedule of two to
         four components without bands.
@@ -55,7 +55,7 @@ def transformations(
     require(model, TableEstimator, "transformations", "a whole fitted model with transformations")
     if bands is not None:
         bands = getattr(bands, "bands", bands)
-        require(bands, Mapping, "transformations", "bands from bootstrap, or a bagged bands_")
+        require(bands, Mapping, "transformations", "bands from bootstrap, or a model's bands_")
     fitted = model.fitted_model.additive
     parts = fitted.diagnostics.components
     if components is None:

@@ -91,7 +91,7 @@ class AmountModel(LikelihoodModel, Regressor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
         """The share of the deviance that is explained, as in scikit-learn's PoissonRegressor."""
-        table, dataset = self._scored_rows(X, roles_of(y, exposure), sample_weight)
+        table, dataset = self.scored_rows(X, roles_of(y, exposure), sample_weight)
         link, columns = self.model_.link, dataset.columns
         sizes = self._exposures(columns["exposure"]) if exposure is not None else 1.0
         actual = columns["y"].as_numbers().values

@@ -28,6 +28,7 @@ class Side(NamedTuple):
     axis: Axis
     functions: np.ndarray  # places by functions. They span the constant.
     is_discrete: bool  # whether every row of training lies on a whole place
+    is_curve: bool = False  # and not a line or categories
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Basis(ABC):
             functions = np.column_stack([functions, np.ones(len(values))])
         lines, apart = Piecewise.through(nodes, places[-len(nodes) :]), places[self.has_missing :]
         fitted = nodes, lines.table, float(self.has_missing), codes, apart[: len(codes)].tolist()
-        return Side(self._axis(fitted), functions, is_discrete=False)
+        return Side(self._axis(fitted), functions, is_discrete=False, is_curve=not is_line)
 
     @property
     def _codes(self) -> Sequence[float]:

@@ -87,13 +87,16 @@ class Joint:
         pure_surface = replace(surface, table=pure.reshape(self.shape))
         return Purified(pure_surface, first, second, float(sum(means)))
 
-    def pure_basis(self, functions: Sequence[np.ndarray], least: float = _NEGLIGIBLE) -> np.ndarray:
+    def pure_basis(
+        self, functions: Sequence[np.ndarray], most_inflation: float = np.inf
+    ) -> np.ndarray:
         """Uncorrelated pure tables of variance 1, a column each: a basis for an interaction.
 
         `functions` has a matrix for each axis, of places by functions, which span the constant.
         Their products are purified of them. What the rows leave open stays as near 0 as it can, so
-        a combination of categories that never occurs gets no interaction. So does any product
-        whose mean square is less than `least` times what independent columns would give it.
+        a combination of categories that never occurs gets no interaction. A table is left out if
+        its variance would exceed `most_inflation` were the columns independent: the rows barely
+        determine it, and a fit would swing wildly beside them.
         """
         functions = [
             own @ _whitening(self.mean_products(tables, tables))
@@ -101,10 +104,13 @@ class Joint:
         ]
         products = np.kron(*functions)
         values, vectors = np.linalg.eigh(self.mean_products(products, products))
-        seen = products @ (vectors[:, values > least] / np.sqrt(values[values > least]))
+        mixtures = vectors[:, values > _NEGLIGIBLE] / np.sqrt(values[values > _NEGLIGIBLE])
+        seen = products @ mixtures
         # Purification is a projection, so it keeps each of its eigenvectors whole or not at all.
         kept, vectors = np.linalg.eigh(self.mean_products(seen, self._purified(seen, functions)[0]))
-        return seen @ vectors[:, kept > 1 - 1e-6]
+        mixtures = mixtures @ vectors[:, kept > 1 - 1e-6]
+        inflations, vectors = np.linalg.eigh(mixtures.T @ mixtures)
+        return products @ (mixtures @ vectors[:, inflations <= most_inflation])
 
     def _of_one_column(self, functions: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Each axis's functions, as tables that are constant along the other axis."""

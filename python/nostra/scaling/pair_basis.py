@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _EXACT_BITS = 52
 
+# Where a side is a curve, each function may add 1 / 100 of the noise to the squared error in rows
+# that combine the two columns' values at random; or, in a small table, this much over its rows.
+_ROWS_PER_INFLATION, _SMALL_TABLE_INFLATION = 100, 10
+
 
 @dataclass(frozen=True, eq=False)
 class PairBasis(Basis):
@@ -33,7 +37,9 @@ class PairBasis(Basis):
 
     @classmethod
     def of(cls, sides: Sequence[Side], joint: Joint) -> Self:
-        pure = joint.pure_basis([side.functions for side in sides])
+        limit = max(joint.counts.sum() / _ROWS_PER_INFLATION, _SMALL_TABLE_INFLATION)
+        has_curve = any(side.is_curve for side in sides)
+        pure = joint.pure_basis([side.functions for side in sides], limit if has_curve else np.inf)
         size = pure.shape[1] + 1
         tables = 1 / size + (pure @ helmert(size)).T / np.sqrt(size)
         bits = _EXACT_BITS - joint.counts.size.bit_length()
