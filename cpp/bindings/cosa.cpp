@@ -65,7 +65,7 @@ py::tuple fit(const Array<double>& values, const Array<std::int8_t>& kinds,
 // The objects that have weights come first; the rest are newcomers.
 Array<double> place(const Array<double>& values, const Array<std::int8_t>& kinds,
                     const Array<double>& parameters, bool squared, const Settings& settings,
-                    const Array<double>& weights, int most_rounds) {
+                    const Array<double>& weights) {
   const Attributes attributes = attributes_of(kinds, parameters, squared);
   const auto rows = rows_of(values, kinds.size()), weight_rows = rows_of(weights, kinds.size());
   const Index known = std::ssize(weight_rows);
@@ -77,7 +77,7 @@ Array<double> place(const Array<double>& values, const Array<std::int8_t>& kinds
     Objects objects(rows, attributes);
     parallel_for(known, 4.0 * known * objects.width(),
                  [&](Index object) { objects.import_weights(object, weight_rows[object]); });
-    place_newcomers(objects, known, settings, most_rounds, cells);
+    place_newcomers(objects, known, settings, cells);
   }
   return distances;
 }
@@ -111,7 +111,7 @@ void bind_cosa(py::module_& module) {
   module.def("fit", fit, "values"_a, "kinds"_a, "parameters"_a, "squared"_a, "settings"_a,
              "after_step"_a = py::none());
   module.def("place", place, "values"_a, "kinds"_a, "parameters"_a, "squared"_a, "settings"_a,
-             "weights"_a, "most_rounds"_a);
+             "weights"_a);
   module.def("importance", importance, "values"_a, "objects"_a, "ranges"_a, "categorical"_a,
              "memberships"_a);
 }

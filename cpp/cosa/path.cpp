@@ -57,21 +57,6 @@ void write_distances(const Objects& objects, Metric metric, Work& work, double* 
   std::ranges::replace(all, INFINITY, largest);
 }
 
-void place(Objects& objects, int newcomer, const Settings& settings, const WeightRule& rule,
-           int most_rounds, std::span<double> distances) {
-  std::vector<Pair> pairs(distances.size());
-  for (int other = 0; other < std::ssize(pairs); ++other) pairs[other] = {newcomer, other};
-  std::vector<int> neighbors;
-  for (int round = 0; round < most_rounds; ++round) {
-    if (round > 0) rule.update(objects, newcomer, neighbors);
-    const auto found = measure<double>(objects, settings.metric_after(settings.step_count), pairs);
-    std::ranges::transform(found, distances.begin(), &Measurement::distance);
-    std::vector<int> next = nearest(distances, settings.neighbor_count);
-    if (next == neighbors) break;
-    neighbors = std::move(next);
-  }
-}
-
 }  // namespace
 
 Work run_path(Objects& objects, const Settings& settings, double* distances,
@@ -83,14 +68,15 @@ Work run_path(Objects& objects, const Settings& settings, double* distances,
   return work;
 }
 
-void place_newcomers(Objects& objects, Index known, const Settings& settings, int most_rounds,
+void place_newcomers(const Objects& objects, Index known, const Settings& settings,
                      double* distances) {
   check(settings, known);
-  if (most_rounds < 1) throw std::invalid_argument("placing takes at least one round");
-  const WeightRule rule(settings.neighbor_count, settings.lambda);
   const Index count = objects.size() - known;
   parallel_for(count, 20.0 * count * known * objects.width(), [&](Index i) {
-    place(objects, known + i, settings, rule, most_rounds, std::span(distances + i * known, known));
+    std::vector<Pair> pairs(known);
+    for (int other = 0; other < known; ++other) pairs[other] = {static_cast<int>(known + i), other};
+    const auto found = measure<double>(objects, settings.metric_after(settings.step_count), pairs);
+    std::ranges::transform(found, distances + i * known, &Measurement::distance);
   });
 }
 

@@ -22,10 +22,10 @@ struct Settings {
 Work run_path(Objects& objects, const Settings& settings, double* distances,
               const std::function<void()>& after_step = {});
 
-// Writes a row of distances to the first `known` objects for each later one, a newcomer. The known
-// objects keep their weights. The newcomer's neighbours and weights are updated in turn, until they
-// settle or its distances have been measured `most_rounds` times.
-void place_newcomers(Objects& objects, Index known, const Settings& settings, int most_rounds,
+// Writes a row of distances to the first `known` objects for each later one, a newcomer, at the
+// last eta. The newcomer keeps its equal weights, so the known objects' weights choose the
+// attributes. Weights learned from its neighbours would only confirm them, right or wrong.
+void place_newcomers(const Objects& objects, Index known, const Settings& settings,
                      double* distances);
 
 }  // namespace nostra::cosa

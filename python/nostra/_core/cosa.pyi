@@ -23,7 +23,6 @@ def place(
     squared: bool,
     settings: Settings,
     weights: np.ndarray,
-    most_rounds: int,
 ) -> np.ndarray: ...
 def importance(
     values: np.ndarray,

@@ -11,9 +11,6 @@ from nostra._core import cosa as core
 from nostra.clustering.attributes import Attributes
 from nostra.runtime.progress import progress
 
-# A new object's neighbours settle in two or three rounds, or else cycle.
-_ROUNDS, _QUICK_ROUNDS = 10, 2
-
 
 def memory_needed(n_objects: int, n_attributes: int) -> float:
     """Bytes at the peak of a fit: see "Size limits" in docs/cosa-method.md."""
@@ -56,18 +53,17 @@ class WeightedObjects:
     method: Method
     matrix: np.ndarray
     weights: np.ndarray
-    most_rounds: int = _ROUNDS
 
     def thinned(self, positions: np.ndarray) -> Self:
         """Only some of the objects, for placing very many new ones quickly."""
-        n_neighbors = min(self.method.n_neighbors, max(1, math.isqrt(len(positions)) // 2))
+        n_neighbors = min(self.method.n_neighbors, 3 * math.isqrt(len(positions)) // 4)
         method = replace(self.method, n_neighbors=n_neighbors)
-        return type(self)(method, self.matrix[positions], self.weights[positions], _QUICK_ROUNDS)
+        return type(self)(method, self.matrix[positions], self.weights[positions])
 
     def distances_from(self, new: np.ndarray) -> np.ndarray:
-        """A row of distances for each new row, under the weights that its neighbours give it."""
+        """A row of distances for each new row, which has equal weights of its own."""
         values = self.method.attributes.standardize(np.vstack([self.matrix, new]))
-        return core.place(values, *self.method.core_arguments(), self.weights, self.most_rounds)
+        return core.place(values, *self.method.core_arguments(), self.weights)
 
     def neighbors(self, new: np.ndarray) -> np.ndarray:
         """For each new row, the positions of its nearest objects, nearest first."""
