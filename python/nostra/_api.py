@@ -8,6 +8,7 @@ from nostra.inference.bootstrap import bootstrap
 from nostra.inference.comparison import compare
 from nostra.inference.term_tests import term_tests
 from nostra.io.files import load, save
+from nostra.io.sql import to_sql
 from nostra.levels import *  # noqa: F403
 from nostra.levels.notation import Component
 from nostra.levels.spss import levels_from_spss
@@ -25,6 +26,7 @@ __all__ = [
     "nnls",
     "save",
     "term_tests",
+    "to_sql",
 ]
 __all__ += clustering.__all__
 __all__ += data.__all__

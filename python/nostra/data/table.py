@@ -24,9 +24,9 @@ from nostra.data.columns import (
 from nostra.data.messages import some
 from nostra.data.pandas_spss import is_from_pandas_spss, restore_scale
 from nostra.data.stray_rows import COLUMNS_EXAMINED, check_stray_rows
+from nostra.data.times import TIME_KINDS
 from nostra.runtime.threads import map_in_threads
 
-_TIME_KINDS = ("date", "duration")
 _CONVERTERS = {"number": "to_numeric", "date": "to_datetime", "duration": "to_timedelta"}
 
 
@@ -254,7 +254,7 @@ def _as_matrix(source: Any) -> np.ndarray | None:
 def _refuse_other_kinds(columns: list[Column], trained: list[str], reader: str) -> None:
     """Dates and durations are read as seconds, so plain numbers could silently pass for them."""
     for column, kind in zip(columns, trained, strict=True):
-        involves_time = kind in _TIME_KINDS or (kind == "number" and column.kind in _TIME_KINDS)
+        involves_time = kind in TIME_KINDS or (kind == "number" and column.kind in TIME_KINDS)
         if column.kind != kind and involves_time and not column.is_missing().all():
             raise ValueError(
                 f"Column {column.name!r} holds {column.kind.removesuffix('s')}s, but {reader} was "

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nostra.data.columns import Column, Labels
+from nostra.data.columns import Column, Labels, Numbers
 from nostra.data.summary import Summary, summarise
 from nostra.data.table import Header, Table, read_table
 from nostra.data.vectors import (
@@ -50,6 +50,14 @@ def roles_of(y: Any, exposure: Any) -> dict[str, Any]:
     return {"y": y} if exposure is None else {"y": y, "exposure": exposure}
 
 
+def _nested(groups: Labels | None, strata: Labels | None) -> Labels | None:
+    """Surveys often number their groups afresh in each stratum."""
+    if groups is None or strata is None:
+        return groups
+    codes = strata.codes.astype(np.int64) * len(groups.categories) + groups.codes
+    return Numbers(groups.name, codes).as_labels()
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The rows that count: those with a positive weight and, if so asked, no missing value."""
@@ -82,7 +90,7 @@ class Dataset:
         labels = [read_groups(groups, table), read_groups(strata, table, "strata")]
         if dataset.kept is not None:
             labels = [None if own is None else own.take(dataset.kept) for own in labels]
-        return replace(dataset, groups=labels[0], strata=labels[1])
+        return replace(dataset, groups=_nested(*labels), strata=labels[1])
 
     @classmethod
     def of(

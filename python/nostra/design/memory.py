@@ -11,7 +11,7 @@ from nostra._core import design as core
 from nostra._core.solve import MOST_DIRECT
 from nostra.data.columns import Numbers
 from nostra.data.summary import Summary
-from nostra.design.dataset import Dataset
+from nostra.design.dataset import Dataset, Reading
 from nostra.design.design import Design
 from nostra.design.encoder import ColumnKey
 from nostra.design.folds import Split, is_partition, make_splits
@@ -42,6 +42,10 @@ class MemoryRows(EncodedRows):
     @property
     def weights(self) -> np.ndarray | None:
         return self.block.weights
+
+    @property
+    def reading(self) -> Reading:
+        return self.dataset.reading
 
     @property
     def is_weighted(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from nostra._core import design as core
-from nostra.design.dataset import Dataset
+from nostra.design.dataset import Dataset, Reading
 from nostra.design.design import Design
 from nostra.design.encoder import Encoder
 
@@ -67,6 +67,10 @@ class EncodedRows(ABC):
     """Training rows, encoded for the chosen terms. Solvers ask it for samples and folds."""
 
     design: Design
+
+    @property
+    @abstractmethod
+    def reading(self) -> Reading: ...
 
     @property
     @abstractmethod

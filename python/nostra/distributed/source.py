@@ -162,6 +162,10 @@ class DaskRows(EncodedRows):
     design: Design
 
     @property
+    def reading(self) -> Reading:
+        return self.source.reading
+
+    @property
     def is_weighted(self) -> bool:
         least, most = self.source.survey.weight_range
         return least < most or (self.source.reading.counts_copies and most != 1)

@@ -20,6 +20,7 @@ from nostra.fitting.recipe import Recipe, warn_if_saturated, warn_unconverged
 from nostra.levels.level import Level
 from nostra.model.additive import AdditiveModel
 from nostra.model.interaction import ByPair
+from nostra.model.rating import rating_table
 from nostra.model.summary import ModelSummary, summarise_model
 from nostra.model.transformation import ByColumn, Quantifications, Transformation
 from nostra.model.unseen import Policy
@@ -135,6 +136,17 @@ class AdditiveEstimator(TableEstimator):
         if model.n_outputs > 1:
             names = pd.MultiIndex.from_product([model.link.output_names(model.n_outputs), names])
         return pd.DataFrame(terms, index=table.index, columns=names, copy=False)
+
+    def rating_table(self) -> pd.DataFrame:
+        """The whole model in one long frame. A row's score is the sum of the lines that it meets.
+
+        Each line has a `term`, a `kind` and an `effect` on the scale of `predict_terms`; under a
+        log or logit link, also its exponential, the `factor`. A "piece" adds `c1 * t + c2 * t**2 +
+        ...` to its effect, with `t = x - origin`, for `from <= x < to`. Dates count in seconds, and
+        x is taken modulo any `period`. A pair has a "cell" for each `category` and `category_2`,
+        and is linear between cells at numbers.
+        """
+        return rating_table(self.fitted_model)
 
     def summary(self) -> ModelSummary:
         """The size and fit of the model, and each predictor's level, weight and missing share."""

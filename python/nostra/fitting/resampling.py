@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from nostra.data.messages import some
 from nostra.design.dataset import Dataset
@@ -33,7 +34,7 @@ class Bootstrap:
         layers = (
             np.zeros(dataset.n_rows, np.int64) if strata is None else strata.codes.astype(np.int64)
         )
-        # Surveys often number their groups afresh in each stratum.
+        # The units are numbered stratum by stratum.
         _, first, self._units = np.unique(layers * (units.max() + 1) + units, True, True)
         codes, self._starts, self._sizes = np.unique(layers[first], True, False, True)
         self._rows = np.argsort(self._units)
@@ -69,6 +70,29 @@ class Bootstrap:
             drawn[rows] = random.multinomial(count, copies[rows] / total)
             weights[rows] = drawn[rows] * (total / count)
         return Draw(weights, copies * (1 - 1 / copies) ** drawn)  # the copies expected to be missed
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """The units that are drawn, less the strata."""
+        return float(self._copies_of_units().sum() - len(self._sizes))
+
+    def covariance(self, values: sparse.csr_array) -> np.ndarray:
+        """Of the columns' weighted totals, over samples like this one. It needs no draw."""
+        copies, n_rows = self._copies_of_units(), len(self._units)
+        weights = np.ones(n_rows) if self._weights is None or self._draws_copies else self._weights
+        totals = sparse.csr_array((weights, (self._units, np.arange(n_rows)))) @ values
+        strata = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        n = np.bincount(strata, copies)
+        sums = sparse.csr_array((copies, (strata, np.arange(len(strata))))) @ totals
+        squares = totals.T @ (sparse.diags_array(copies * (n / (n - 1))[strata]) @ totals)
+        return (squares - sums.T @ (sparse.diags_array(1 / (n - 1)) @ sums)).toarray()
+
+    def _copies_of_units(self) -> np.ndarray:
+        return (
+            np.bincount(self._units, self._weights)
+            if self._draws_copies
+            else np.ones(self._sizes.sum())
+        )
 
 
 def map_seeded(

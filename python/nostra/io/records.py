@@ -62,7 +62,14 @@ class FunctionWriter:
     def _distribution(own: Marginal) -> schema.Distribution:
         counts = None if own.counts is None else own.counts.tolist()
         special = [(encode(code), count) for code, count in own.special.items()]
-        return schema.Distribution(*_labels_record(own.points), counts, float(own.missing), special)
+        return schema.Distribution(
+            *_labels_record(own.points),
+            counts,
+            float(own.missing),
+            special,
+            None if own.kind == "number" else own.kind,
+            own.is_weighted,
+        )
 
 
 def read_functions(
@@ -106,7 +113,14 @@ def _read_marginal(own: schema.Distribution) -> Marginal:
     )
     require(has_counts, "its counts do not match its categories")
     special = {decode(code): count for code, count in own.special}
-    return Marginal(_read_labels(own.points, own.are_numbers), counts, own.missing, special)
+    return Marginal(
+        _read_labels(own.points, own.are_numbers),
+        counts,
+        own.missing,
+        special,
+        own.kind or "number",
+        own.is_weighted,
+    )
 
 
 def pieces_record(curve: Piecewise) -> schema.Pieces:
@@ -150,14 +164,16 @@ def _surface_record(own: Transformation) -> schema.Surface:
     assert isinstance(own, Interaction)
     first, second = map(_curve_record, own.surface.axes)
     names, table = (encode(own.names[0]), encode(own.names[1])), own.surface.table
-    return schema.Surface(names, (first, second), table.tolist(), own.counts.tolist())
+    return schema.Surface(
+        names, (first, second), table.tolist(), own.counts.tolist(), own.marginal.is_weighted
+    )
 
 
 def _read_surface(own: schema.Surface) -> Transformation:
     table, counts = np.array(own.table), np.array(own.counts)
     require(table.size and table.shape == counts.shape, "it holds a malformed surface")
     surface = Surface(tuple(map(_read_curve, own.axes)), table)
-    return Interaction.of(decode(list(own.names)), surface, counts)
+    return Interaction.of(decode(list(own.names)), surface, counts, is_weighted=own.is_weighted)
 
 
 def _noise_record(own: Noise) -> schema.Noise:

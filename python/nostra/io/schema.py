@@ -52,6 +52,8 @@ class Distribution(Record):
     counts: list[float] | None
     missing: float
     special: list[tuple[Any, float]] = []
+    kind: str | None = None
+    is_weighted: bool = False
 
 
 class Function(Record):
@@ -70,6 +72,7 @@ class Surface(Record):
     axes: tuple[Pieces | Categories, Pieces | Categories]
     table: Matrix
     counts: Matrix  # of the training rows
+    is_weighted: bool = False
 
 
 class Term(Record):

@@ -119,13 +119,13 @@ class AdditiveModel:
         """Each pair's part of the scores."""
         pairs = {
             term.columns: [own for own in outputs if isinstance(own, Interaction)]
-            for term, *outputs in zip(self.terms, *self._contributions, strict=True)
+            for term, *outputs in zip(self.terms, *self.contributions, strict=True)
             if term.is_pair
         }
         return ByPair(self.header, pairs)
 
     @cached_property
-    def _contributions(self) -> list[list[Transformation]]:
+    def contributions(self) -> list[list[Transformation]]:
         """Outputs by terms, on the scale of the scores."""
         return [
             [term.transformation(d).scaled(term.weights[d] * unit) for term in self.terms]
@@ -138,7 +138,7 @@ class AdditiveModel:
     def scores(self, table: Table, policy: Policy) -> np.ndarray:
         """Rows by outputs."""
         if self.n_outputs == 1:
-            scores = self._apply(self._contributions, [0] * len(self.terms), 1, table, policy)
+            scores = self._apply(self.contributions, [0] * len(self.terms), 1, table, policy)
         else:  # a shared transformation is evaluated once
             loadings = [
                 np.diag(t.weights) if len(t.transformations) > 1 else t.weights for t in self.terms
@@ -159,7 +159,7 @@ class AdditiveModel:
     def term_scores(self, table: Table, policy: Policy) -> np.ndarray:
         """Each term's part of the scores: the terms of the first output, then those of the next."""
         count = self.n_outputs * len(self.terms)
-        return self._apply(self._contributions, range(count), count, table, policy)
+        return self._apply(self.contributions, range(count), count, table, policy)
 
     def component_scores(self, table: Table, policy: Policy) -> np.ndarray:
         """Rows by components: each one's part of the score."""

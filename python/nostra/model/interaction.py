@@ -33,10 +33,22 @@ class Interaction(Transformation):
     names: tuple[Hashable, Hashable]
 
     @classmethod
-    def of(cls, names: Sequence[Hashable], surface: Surface, counts: np.ndarray) -> Self:
+    def of(
+        cls,
+        names: Sequence[Hashable],
+        surface: Surface,
+        counts: np.ndarray,
+        *,
+        is_weighted: bool = False,
+    ) -> Self:
         """`counts` has the weight of the training rows in each cell of the surface's table."""
         first, second = names
-        cells = Marginal(1.0 + np.indices(counts.shape).reshape(2, -1).T, counts.ravel(), 0.0)
+        cells = Marginal(
+            1.0 + np.indices(counts.shape).reshape(2, -1).T,
+            counts.ravel(),
+            0.0,
+            is_weighted=is_weighted,
+        )
         return cls(pair_name(first, second), Nominal(), [surface], cells, (first, second))
 
     @property
@@ -80,7 +92,9 @@ class Interaction(Transformation):
     def swapped(self) -> "Interaction":
         """The same function, with its columns in the other order."""
         surface = Surface(self.surface.axes[::-1], self.surface.table.T)
-        return Interaction.of(self.names[::-1], surface, self.counts.T)
+        return Interaction.of(
+            self.names[::-1], surface, self.counts.T, is_weighted=self.marginal.is_weighted
+        )
 
     def full_grid(self) -> Column:
         """The cells, and last the place of whatever training lacked."""
@@ -100,7 +114,10 @@ class Interaction(Transformation):
         Between the points of a numeric column the interaction is linear, and a training row counts
         in part for each of its neighbours. `table()["quantification"].unstack()` is a cross-table.
         """
-        values = {"count": self.counts.ravel(), "quantification": self.surface.table.ravel()}
+        values = {
+            self.marginal.count_name: self.counts.ravel(),
+            "quantification": self.surface.table.ravel(),
+        }
         return self.on_full_grid(values)
 
 

@@ -104,11 +104,11 @@ class NearestLabel(Link):
     predicts_labels = True
 
     def predict(self, scores: np.ndarray) -> np.ndarray:
-        labels, midpoints = self._labels_and_midpoints
+        labels, midpoints = self.labels_and_midpoints
         return labels[midpoints.searchsorted(scores[:, 0])]
 
     @cached_property
-    def _labels_and_midpoints(self) -> tuple[np.ndarray, np.ndarray]:
+    def labels_and_midpoints(self) -> tuple[np.ndarray, np.ndarray]:
         marginal, values = self.response.marginal, self.response.on(self.response.grid())
         by_count = np.argsort(-np.asarray(marginal.counts), kind="stable")
         distinct, first = np.unique(values[by_count].round(12), return_index=True)
@@ -160,9 +160,13 @@ class Discriminant(Link):
         odds[top] = -second - np.log(others)
         return 4 * np.arcsinh(odds / 4)
 
+    @property
+    def offsets(self) -> np.ndarray:
+        """Each class's Gaussian log density at scores of 0, with its prior."""
+        return np.log(np.maximum(self.priors, 1e-300)) - (self.means**2).sum(axis=1) / 2
+
     def _gaussian(self, scores: np.ndarray) -> np.ndarray:
-        offsets = np.log(np.maximum(self.priors, 1e-300)) - (self.means**2).sum(axis=1) / 2
-        return self.means @ scores.T + offsets[:, None]
+        return self.means @ scores.T + self.offsets[:, None]
 
 
 @dataclass(frozen=True, eq=False)

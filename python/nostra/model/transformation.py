@@ -10,6 +10,7 @@ import pandas as pd
 from nostra.data.columns import Column, Labels, Numbers
 from nostra.data.summary import Summary
 from nostra.data.table import Header
+from nostra.data.times import as_given
 from nostra.data.vectors import read_vector
 from nostra.levels.level import Level
 from nostra.model.unseen import Policy, report_unseen
@@ -32,10 +33,17 @@ class Marginal:
     counts: np.ndarray | None
     missing: float
     special: Mapping[Any, float] = field(default_factory=dict)
+    kind: str = "number"  # as in `Header.kinds`
+    is_weighted: bool = False  # whether the counts are sums of sampling weights
+
+    @property
+    def count_name(self) -> str:
+        return "weighted_count" if self.is_weighted else "count"
 
     @classmethod
-    def of(cls, summary: Summary, levels: Sequence[Level]) -> Self:
+    def of(cls, summary: Summary, levels: Sequence[Level], *, is_weighted: bool) -> Self:
         """From a column's summary, and the levels that it has in the model's components."""
+        facts = summary.column_kind, is_weighted
         codes = [code for level in levels for code in level.special]
         special = {code: count for code in codes if (count := summary.weight_of(code))}
         is_one_level = levels.count(levels[0]) == len(levels)
@@ -43,12 +51,12 @@ class Marginal:
         points, counts = summary.values, summary.weights
         if order := next((level.order for level in levels if level.order), None):
             found = {label: count for label in order if (count := summary.weight_of(label))}
-            return cls(list(found), np.array([*found.values()]), summary.missing, special)
+            return cls(list(found), np.array([*found.values()]), summary.missing, special, *facts)
         if summary.labels is not None:
-            return cls(summary.occurring(), counts[counts > 0], summary.missing, special)
+            return cls(summary.occurring(), counts[counts > 0], summary.missing, special, *facts)
         if summary.has_few_values or any(level.has_steps for level in levels):
-            return cls(points, counts, summary.missing, special)
-        return cls(summary.even_ranks(_RUG_POINTS), None, summary.missing, special)
+            return cls(points, counts, summary.missing, special, *facts)
+        return cls(summary.even_ranks(_RUG_POINTS), None, summary.missing, special, *facts)
 
     def column(self, name: Hashable) -> Column:
         """The points as a column."""
@@ -133,7 +141,11 @@ class Transformation:
     def on_full_grid(self, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
         """A frame of these values at the points of the full grid, as far as training had them."""
         grid = self.full_grid()
-        points = grid.categories if isinstance(grid, Labels) else grid.values[:-1]
+        points = (
+            grid.categories
+            if isinstance(grid, Labels)
+            else as_given(grid.values[:-1], self.marginal.kind)
+        )
         if self.marginal.missing > 0:
             points = [*points, "(missing)"]
         return pd.DataFrame(columns)[: len(points)].set_axis(pd.Index(points, name=self.name))
@@ -144,15 +156,16 @@ class Transformation:
         Categories get a row each, with its `count` and `quantification`. Curves and bins get a row
         per piece, which is `c0 + c1 * t + c2 * t**2 + ...` with `t = x - origin`, for
         `from <= x < to`. Last come rows for any special codes and missing values that training had.
+        Under sampling weights the count is a `weighted_count`. For dates, t is in seconds.
         """
-        pieces = self._pieces
+        pieces, kind, count = self._pieces, self.marginal.kind, self.marginal.count_name
         special = self.marginal.special
         apart = self.on(self.full_grid())[-1 - len(special) :]
         if self.is_categorical or pieces is None:
-            index = pd.Index(self.marginal.points, name=self.name)
-            columns = {"count": self.marginal.counts, "quantification": self.on(self.grid())}
+            index = pd.Index(as_given(self.marginal.points, kind), name=self.name)
+            columns = {count: self.marginal.counts, "quantification": self.on(self.grid())}
             frame = pd.DataFrame(columns, index=index)
-            last = {"count": [*special.values(), self.marginal.missing], "quantification": apart}
+            last = {count: [*special.values(), self.marginal.missing], "quantification": apart}
             names = list(special)
         elif len(self.curves) > 1:
             raise ValueError(
@@ -168,6 +181,8 @@ class Transformation:
             frame = pd.DataFrame(ranges | {f"c{k}": column for k, column in enumerate(table.T)})
             if len(table) == 2 and (table[0] == table[1]).all():  # one straight line
                 frame = frame[:1].assign(to=np.inf)
+            kind = "duration" if kind == "date" and pieces.period else kind  # within the period
+            frame = frame.assign(**{name: as_given(frame[name], kind) for name in ranges})
             last = {f"c{k}": 0.0 * apart for k in range(table.shape[1])} | {"c0": apart}
             names = [f"(x = {code:g})" for code in special]
         rows = pd.DataFrame(last, index=pd.Index([*names, "(missing)"], name=frame.index.name))

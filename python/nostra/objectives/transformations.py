@@ -24,6 +24,7 @@ class Describer:
 
     def __init__(self, rows: EncodedRows, sample: core.Sample) -> None:
         self._rows, self._sample, self._design = rows, sample, rows.design
+        self._is_weighted = rows.is_weighted and not rows.reading.counts_copies
 
     @cached_property
     def _marginals(self) -> list[Marginal]:
@@ -31,7 +32,10 @@ class Describer:
         by_predictor = zip(
             range(design.n_predictors), zip(*design.levels, strict=True), strict=False
         )
-        return [Marginal.of(design.summaries[j], levels) for j, levels in by_predictor]
+        return [
+            Marginal.of(design.summaries[j], levels, is_weighted=self._is_weighted)
+            for j, levels in by_predictor
+        ]
 
     def user_curve(self, term: int, fitted: "CurveArrays") -> tuple[int, Curve]:
         """The position of the term's predictor or pair among the variables, and its curve."""
@@ -47,7 +51,9 @@ class Describer:
         if not isinstance(curve, Surface):
             return Transformation(names[j], level, [curve], self._marginals[j])
         a, b = design.variable_columns[j]
-        return Interaction.of((names[a], names[b]), curve, design.pairs[a, b].table)
+        return Interaction.of(
+            (names[a], names[b]), curve, design.pairs[a, b].table, is_weighted=self._is_weighted
+        )
 
     def transformations(
         self,
@@ -76,7 +82,10 @@ class Describer:
             design.role_levels[role],
             design.summaries[role],
         )
-        basis, marginal = design.terms[term].basis, Marginal.of(summary, [level])
+        basis, marginal = (
+            design.terms[term].basis,
+            Marginal.of(summary, [level], is_weighted=self._is_weighted),
+        )
         exported = self._rows.curves(self._sample, [term], c).export()
         return [
             Transformation(summary.name, level, [basis.curve(own)], marginal) for (own,) in exported

@@ -59,10 +59,7 @@ def interactions(model: Any, pairs: Any = None, *, ax: Any = None) -> Figure:
     label = fitted.link.describe_scores(text(fitted.response[0].name)) or "Contribution"
     for panel, (table, title) in zip(axes, panels, strict=True):
         down, across = (table.index.unique(side) for side in range(2))
-        values, counts = (
-            table[name].to_numpy().reshape(len(down), len(across))
-            for name in ("quantification", "count")
-        )
+        counts, values = table.to_numpy().T.reshape(2, len(down), len(across))
         reach = [1 + 2 * (len(side) // 16) * _is_scale(side) for side in (down, across)]
         shown = np.where(maximum_filter(counts, reach) > 1e-6, values, np.nan)
         if len(across) <= len(down):
