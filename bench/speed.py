@@ -9,6 +9,7 @@ import warnings
 
 import speed_clustering  # noqa: F401  (these register their groups)
 import speed_components  # noqa: F401
+import speed_likelihood  # noqa: F401
 import speed_regression  # noqa: F401
 from measure import R_TIME_LIMIT, extra_megabytes, seconds
 from nostra import _core
