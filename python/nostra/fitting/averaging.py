@@ -60,13 +60,7 @@ class ModelSum:
             target = _Centred(response, y - self._mean(y), self._mean(y))
             unit = self._spread(target.values)
 
-        terms, means, scores = [], np.zeros(len(lines)), np.zeros(dataset.n_rows)
-        for j, line in enumerate(lines):
-            function, values, means[j] = self._centred(j, line)
-            curves = function.scaled(1 / unit).curves
-            weight, standardised = split_sum(line, curves, self._spread(values) / unit)
-            terms.append(FittedTerm(design.variable_columns[j], [standardised], np.array([weight])))
-            scores += values / unit
+        terms, means, scores = self.terms(lines, unit)
         center = float(np.mean(self._offsets) + means.sum())
         bias = center - target.mean if is_numeric else 0.0
         r2 = 1 - self._spread((target.values - bias) / unit - scores) ** 2
@@ -85,6 +79,20 @@ class ModelSum:
             Diagnostics(design.n_samples, dataset.weights is not None, np.array([r2])),
         )
         return Average(model, center, unit, means)
+
+    def terms(
+        self, lines: list[Transformation], unit: float
+    ) -> tuple[list[FittedTerm], np.ndarray, np.ndarray]:
+        """The mean terms over `unit`; what centring took from each; and their sum in every row."""
+        terms, means, scores = [], np.zeros(len(lines)), np.zeros(self._dataset.n_rows)
+        for j, line in enumerate(lines):
+            function, values, means[j] = self._centred(j, line)
+            curves = function.scaled(1 / unit).curves
+            weight, standardised = split_sum(line, curves, self._spread(values) / unit)
+            columns = self._design.variable_columns[j]
+            terms.append(FittedTerm(columns, [standardised], np.array([weight])))
+            scores += values / unit
+        return terms, means, scores
 
     def _centred(self, column: ColumnKey, like: Transformation) -> _Centred:
         """The members' mean curve for a column or pair, less its mean over the rows."""

@@ -76,6 +76,14 @@ def bands_of(resampled: np.ndarray, confidence: float) -> np.ndarray:
     return np.vstack([limits, resampled.std(axis=0, ddof=min(1, len(resampled) - 1))])
 
 
+def band_tables(model: AdditiveModel, term: FittedTerm, bands: np.ndarray) -> pd.DataFrame:
+    """The `band_table` of a term. One with a transformation per output has a band for each."""
+    if len(term.transformations) == 1:
+        return band_table(bands, term.transformations[0])
+    tables = map(band_table, bands, term.transformations)
+    return pd.concat(dict(zip(model.link.output_names(model.n_outputs), tables, strict=True)))
+
+
 def band_table(band: np.ndarray, transformation: Transformation) -> pd.DataFrame:
     """A transformation on its full grid, beside its part of `bands_of`."""
     estimate = transformation.on(transformation.full_grid())
@@ -91,9 +99,5 @@ def term_band(
     if len(term.transformations) == 1:
         functions = weights @ resampled / (weights @ weights)
         return band_table(bands_of(functions, confidence), term.transformations[0])
-    names = model.link.output_names(model.n_outputs)
-    tables = {
-        names[d]: band_table(bands_of(resampled[:, d] / (weights[d] or 1), confidence), own)
-        for d, own in enumerate(term.transformations)
-    }
-    return pd.concat(tables)
+    each = [bands_of(resampled[:, d] / (own or 1), confidence) for d, own in enumerate(weights)]
+    return band_tables(model, term, np.array(each))

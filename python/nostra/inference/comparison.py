@@ -1,6 +1,6 @@
 """Cross-validated comparison of models on shared splits: the paper's Tables 1 and 4."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -17,13 +17,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from nostra._core import solve
 from nostra.data.categories import Categories
-from nostra.design.dataset import Dataset, Reading
+from nostra.design.dataset import Dataset, Reading, roles_of
 from nostra.design.folds import Split, make_splits
 from nostra.design.memory import MemorySource
 from nostra.fitting.estimator import TableEstimator
 from nostra.levels.notation import read_components
 from nostra.levels.rules import rules_for
-from nostra.model.links import label_array
+from nostra.model.links import Identity, Link, label_array
+from nostra.objectives.families import amount_family, check_exposure
 from nostra.objectives.schedule import Schedule
 from nostra.objectives.squared_error import SquaredError, has_numeric_response
 from nostra.runtime.parameters import check_integer, draw_seed, random_generator
@@ -46,6 +47,8 @@ def compare(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     weight_type: str = "sampling",
+    exposure: Any = None,
+    family: Any = None,
 ) -> pd.DataFrame:
     """Estimate how well models predict new rows, with the same splits for all.
 
@@ -68,13 +71,20 @@ def compare(
         Weights the errors, and is handed to each estimator's `fit` unchanged.
     weight_type : {"sampling", "frequency"}
         With frequencies, the copies of a row are split as repeated rows would be.
+    exposure : array, optional
+        Handed to each estimator whose `fit` takes one. Any other is fitted to y over the exposure,
+        with weights that make that the same problem.
+    family : {"poisson", "gamma", "gaussian"} or Tweedie(power), optional
+        The deviance that regressors are judged by. By default that of the models that have a
+        `family`, and otherwise the squared error.
 
     Returns
     -------
     DataFrame
         A row per model, best first: the mean and standard deviation over the splits of the RMSE, in
         y's units, as `train_rmse`, `train_sd`, `test_rmse` and `test_sd`. Classifiers have
-        `train_log_loss` and `test_log_loss` instead.
+        `train_log_loss` and `test_log_loss` instead, and counts and amounts the mean
+        `train_deviance` and `test_deviance`.
     """
     named = _named(models)
     notated = {name: model for name, model in named.items() if not hasattr(model, "fit")}
@@ -84,8 +94,19 @@ def compare(
         raise ValueError("compare takes regressors or classifiers, but not both at once.")
     with threads(n_jobs):
         reading = Reading(weight_type=weight_type)
-        dataset = Dataset.read(X, {"y": y}, reading, sample_weight=sample_weight, groups=groups)
-        loss = (_LogLoss if n_classifiers else _SquaredError)(dataset)
+        dataset = Dataset.read(
+            X, roles_of(y, exposure), reading, sample_weight=sample_weight, groups=groups
+        )
+        link = _shared_link(others.values(), family)
+        if exposure is not None:
+            own = dataset.columns["exposure"]
+            check_exposure(link, own.name, own.as_numbers().values)
+        if notated and link.takes_exposure:
+            raise ValueError(
+                "Models in the paper's notation are judged by their squared error. Pass "
+                "family='gaussian', or pass estimators instead."
+            )
+        loss = _LogLoss(dataset) if n_classifiers else _Deviance(dataset, link)
         scorers = [_estimator_scorer(model, X, loss, dataset) for model in others.values()]
         if notated:
             scorers.append(_notation_scorer(list(notated.values()), dataset))
@@ -115,21 +136,43 @@ def compare(
     return table.sort_values(f"test_{loss.name}", kind="stable")
 
 
-class _SquaredError:
-    name = "rmse"
+def _shared_link(models: Iterable[Any], family: Any) -> Link:
+    """The link whose deviance the models are judged by."""
+    if family is not None:
+        return amount_family(family).link
+    parts = [part for model in models for part in [model, *model.get_params().values()]]
+    families = {
+        amount_family(part.get_params()["family"])
+        for part in parts
+        if isinstance(part, TableEstimator) and "family" in part.get_params()
+    }
+    if len(families) > 1:
+        raise ValueError(
+            "The models have different families, whose deviances cannot be compared. Say which to "
+            "judge them all by, as in family='poisson'."
+        )
+    return families.pop().link if families else Identity()
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.y = dataset.columns["y"].as_numbers().values
+
+class _Deviance:
+    """Under the identity link it is the squared error, and is reported as its root."""
+
+    def __init__(self, dataset: Dataset, link: Link) -> None:
+        self.y, self.link = dataset.columns["y"].as_numbers().values, link
+        self.name = "deviance" if link.takes_exposure else "rmse"
+        self._exposure = dataset.columns.get("exposure")
 
     def in_rows(self, fitted: Any, X: Any, rows: np.ndarray) -> np.ndarray:
-        return (self.y[rows] - np.ravel(fitted.predict(X))) ** 2
+        sizes = 1 if self._exposure is None else self._exposure.as_numbers().values[rows]
+        return self.link.deviances(self.y[rows], sizes * np.ravel(fitted.predict(X)))
 
     def reported(self, means: np.ndarray) -> np.ndarray:
-        return np.sqrt(means)
+        return np.sqrt(means) if self.name == "rmse" else means
 
 
 class _LogLoss:
     name = "log_loss"
+    link: Link = Identity()  # of no use for classes, which have no exposure
 
     def __init__(self, dataset: Dataset) -> None:
         self._classes = classes = dataset.columns["y"].as_labels()
@@ -205,11 +248,13 @@ def _notation_scorer(models: list[Any], dataset: Dataset) -> Scorer:
     return score
 
 
-def _weights_parameter(model: Any) -> str:
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return f"{name}__{_weights_parameter(last)}"
-    return "sample_weight"
+def _last_step(model: Any) -> tuple[str, Any]:
+    """The estimator at the end of any pipelines, after the prefix of its arguments to `fit`."""
+    if not isinstance(model, Pipeline):
+        return "", model
+    name, step = model.steps[-1]
+    prefix, last = _last_step(step)
+    return f"{name}__{prefix}", last
 
 
 def _take_rows(X: Any, rows: np.ndarray) -> Any:
@@ -217,9 +262,7 @@ def _take_rows(X: Any, rows: np.ndarray) -> Any:
     return frame[rows].to_native() if isinstance(frame, nw.DataFrame) else _safe_indexing(X, rows)
 
 
-def _estimator_scorer(
-    model: Any, X: Any, loss: _SquaredError | _LogLoss, dataset: Dataset
-) -> Scorer:
+def _estimator_scorer(model: Any, X: Any, loss: _Deviance | _LogLoss, dataset: Dataset) -> Scorer:
     model = clone(model)
     for part in [model, *model.get_params().values()]:
         if isinstance(part, TableEstimator):
@@ -227,6 +270,7 @@ def _estimator_scorer(
             settings = {"handle_unknown": "ignore"}
             settings |= {"weight_type": "frequency"} if dataset.reading.counts_copies else {}
             part.set_params(**{key: settings[key] for key in settings.keys() & part.get_params()})
+    prefix, last = _last_step(model)
     positions = np.arange(dataset.n_rows) if dataset.kept is None else np.flatnonzero(dataset.kept)
 
     def score(split: Split) -> list[tuple[float, float]]:
@@ -237,10 +281,18 @@ def _estimator_scorer(
             weights = (np.ones(dataset.n_rows) if dataset.weights is None else dataset.weights,) * 2
         tables, options = [_take_rows(X, positions[rows]) for rows in sides], {}
         if dataset.weights is not None:
-            options[_weights_parameter(model)] = weights[0][sides[0]]
+            options[f"{prefix}sample_weight"] = weights[0][sides[0]]
         if dataset.groups is not None and has_fit_parameter(model, "groups"):
             options["groups"] = dataset.groups.codes[sides[0]]
-        fitted = clone(model).fit(tables[0], loss.y[sides[0]], **options)
+        y = loss.y[sides[0]]
+        if (exposure := dataset.columns.get("exposure")) is not None:
+            sizes = exposure.as_numbers().values[sides[0]]
+            if has_fit_parameter(last, "exposure"):
+                options[f"{prefix}exposure"] = sizes
+            else:
+                y, information = y / sizes, loss.link.information(sizes)
+                options[f"{prefix}sample_weight"] = weights[0][sides[0]] * information
+        fitted = clone(model).fit(tables[0], y, **options)
         train, test = (
             np.average(loss.in_rows(fitted, table, rows), weights=own[rows])
             for rows, table, own in zip(sides, tables, weights, strict=True)

@@ -1,6 +1,7 @@
 """Tables like the observed one, but in which one predictor is idle: the nulls of `term_tests`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,20 @@ _RUN = 8  # rows that exchange their values of a predictor
 # Frequency weights are written out as copies, which are what is exchangeable, up to this many a row
 # or in all. Beyond that, each row's mean over its copies is drawn instead.
 _MOST_COPIES_A_ROW, _FEW_COPIES = 10, 20_000
+
+
+# Drawing stops at this many statistics as large as the observed one (Besag and Clifford's rule).
+_ENOUGH_EXCEEDANCES = 30
+
+
+def sequential_p(statistics: Iterable[float], observed: float, most: int) -> float:
+    """The p-value of the observed statistic, from at most that many under the null."""
+    exceedances = 0
+    for count, statistic in enumerate(islice(statistics, most), 1):
+        exceedances += statistic >= observed
+        if exceedances == _ENOUGH_EXCEEDANCES:
+            return exceedances / count
+    return (exceedances + 1) / (most + 1)
 
 
 class Table(NamedTuple):

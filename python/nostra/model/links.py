@@ -1,10 +1,10 @@
 """Links: the way from a model's scores, a column per output, to its predictions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
@@ -48,19 +48,24 @@ class Link(ABC):
         """The loss in each row, for a link that predicts numbers."""
         return (y - predicted) ** 2
 
+    def variances(self, means: np.ndarray) -> np.ndarray:
+        """The variance of y at each mean, up to a constant."""
+        return np.ones_like(means)
+
     def explained(
         self, y: np.ndarray, rates: np.ndarray, exposure: Any, weights: np.ndarray | None
     ) -> float:
         """The share of the deviance that these rates explain, beyond the best constant one."""
         factors = np.broadcast_to(1.0 if weights is None else weights, len(y))
-        null = np.average(y / exposure, weights=factors * self._information(exposure))
+        null = np.average(y / exposure, weights=factors * self.information(exposure))
         left, total = (
             np.average(self.deviances(y, own * exposure), weights=factors)
             for own in (rates, np.full(len(y), null))
         )
         return float(1 - left / total) if total > 0 else float(left == 0)
 
-    def _information(self, exposure: Any) -> Any:
+    def information(self, exposure: Any) -> Any:
+        """The weights under which y over the exposure has the deviance of y."""
         return 1.0
 
     def describe_scores(self, response: Hashable) -> str | None:
@@ -69,10 +74,6 @@ class Link(ABC):
 
     def output_names(self, count: int) -> list[Any]:
         return [f"dimension_{d + 1}" for d in range(count)]
-
-    def averaged(self, others: Sequence[Self]) -> Self:
-        """The link of the average of models with these links."""
-        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +197,10 @@ class Log(Link):
         scores = np.log(np.maximum(predicted, 1e-15 * (np.abs(y).mean() or 1)))
         return 2 * self.to_core().evaluate(y, scores, np.empty(0), False)[0]
 
-    def _information(self, exposure: Any) -> Any:
+    def variances(self, means: np.ndarray) -> np.ndarray:
+        return means**self.power
+
+    def information(self, exposure: Any) -> Any:
         return exposure ** (2 - self.power)
 
     def to_core(self) -> likelihood.Family:
@@ -269,9 +273,6 @@ class CumulativeLogit(Logit):
 
     def describe_scores(self, response: Hashable) -> str:
         return f"Log odds of a higher {response}"
-
-    def averaged(self, others: Sequence[Self]) -> Self:
-        return replace(self, thresholds=np.mean([own.thresholds for own in others], 0))
 
 
 def label_array(labels: Any) -> np.ndarray:

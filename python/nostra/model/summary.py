@@ -94,7 +94,7 @@ def summarise_model(title: str, model: AdditiveModel) -> ModelSummary:
 
 
 def summarise_likelihood(
-    title: str, model: AdditiveModel, deviance: float, null_deviance: float, df: np.ndarray
+    title: str, model: AdditiveModel, deviance: float, null_deviance: float, df: np.ndarray | None
 ) -> ModelSummary:
     name = model.response[0].name
     facts = {
@@ -106,9 +106,8 @@ def summarise_likelihood(
     heading = f"{title} of {name} ({model.link.family})"
     if scale := model.link.describe_scores(name):
         heading += f". {scale}{' per unit of exposure' * model.diagnostics.has_exposure}"
-    return _summary(
-        heading, model, facts, {"weight": model.sizes * model.unit[0], "df": df.round(1)}
-    )
+    columns = {"weight": model.sizes * model.unit[0]}
+    return _summary(heading, model, facts, columns if df is None else columns | {"df": df.round(1)})
 
 
 def _summary(

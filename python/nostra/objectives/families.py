@@ -84,6 +84,14 @@ class Family(ABC):
     def outcome(self, design: Design, sample: Sample) -> Outcome: ...
 
 
+class AmountFamily(Family):
+    """A family of numbers."""
+
+    @property
+    @abstractmethod
+    def link(self) -> links.Link: ...
+
+
 @dataclass(frozen=True)
 class _AmountRule(ResponseRule):
     family: str = ""
@@ -120,7 +128,7 @@ def _amounts(block: Block, weights: np.ndarray | None) -> Observations:
 
 
 @dataclass(frozen=True)
-class Tweedie(Family):
+class Tweedie(AmountFamily):
     """Amounts whose variance grows as a power of their mean, with a log link.
 
     Parameters
@@ -138,13 +146,17 @@ class Tweedie(Family):
         check_number("power", self.power, 1, 2)
 
     @property
+    def link(self) -> links.Link:
+        return links.Log(float(self.power))
+
+    @property
     def rule(self) -> Rule:
-        return _AmountRule(Numeric(), links.Log(self.power).family, 0, self.power < 2)
+        return _AmountRule(Numeric(), self.link.family, 0, self.power < 2)
 
     def outcome(self, design: Design, sample: Sample) -> Outcome:
         if (exposure := design.summaries.get("exposure")) is not None:
             values = exposure.as_column().as_numbers().values
-            check_exposure(links.Log(self.power), exposure.name, values)
+            check_exposure(self.link, exposure.name, values)
         return _LogMean(float(self.power))
 
 
@@ -186,8 +198,12 @@ class _LogMean(Outcome):
 
 
 @dataclass(frozen=True)
-class Gaussian(Family):
+class Gaussian(AmountFamily):
     """Least squares, with the identity link."""
+
+    @property
+    def link(self) -> links.Link:
+        return links.Identity()
 
     @property
     def rule(self) -> Rule:
@@ -226,11 +242,15 @@ class _Mean(Outcome):
         return links.Identity()
 
 
-def amount_family(family: Any) -> Family:
+def amount_family(family: Any) -> AmountFamily:
     """From an estimator's `family` parameter."""
     if isinstance(family, Tweedie):
         return family
-    named: dict[str, Family] = {"poisson": Tweedie(1), "gamma": Tweedie(2), "gaussian": Gaussian()}
+    named: dict[str, AmountFamily] = {
+        "poisson": Tweedie(1),
+        "gamma": Tweedie(2),
+        "gaussian": Gaussian(),
+    }
     if not isinstance(family, str) or family not in named:
         raise ValueError(
             f"family must be {', '.join(map(repr, named))} or Tweedie(power); got {family!r}. For "

@@ -12,7 +12,7 @@ from nostra._core import solve
 from nostra.data.messages import some
 from nostra.data.summary import Summary
 from nostra.design.design import Design
-from nostra.design.rows import Block, EncodedRows
+from nostra.design.rows import Block, EncodedRows, Fold
 from nostra.levels.level import Level
 from nostra.levels.rules import Named, Rule, as_level
 from nostra.model.additive import AdditiveModel, Diagnostics
@@ -25,7 +25,7 @@ from nostra.objectives.calibration import (
     merge_scores,
     summarise_scores,
 )
-from nostra.objectives.objective import Objective
+from nostra.objectives.paths import PathObjective, Trace
 from nostra.objectives.schedule import Schedule
 from nostra.objectives.solution import Solution, WorkingResponse
 
@@ -211,13 +211,17 @@ def _summarise_block(curves: core.Curves, n_samples: float, block: Block) -> Sco
 
 
 @dataclass(frozen=True)
-class SquaredError(Objective):
+class SquaredError(PathObjective):
     """The variance of the residual of the standardised response.
 
     The response is a term of the design, so the cross-products hold all that the solvers need.
     """
 
     rule: Rule
+    step: float = 0.0  # if positive, a path is forward stagewise
+
+    path_attribute = "mse_path_"
+    folds_have_own_ranges = True
 
     @classmethod
     def of(cls, response: Any) -> Self:
@@ -237,6 +241,27 @@ class SquaredError(Objective):
     ) -> SquaredErrorSolution:
         fit = solve.fit(sample, schedule.to_core(rows.design.role_variables["y"], variables))
         return SquaredErrorSolution.of(rows, sample, variables, schedule, fit)
+
+    def largest_penalty(self, rows: EncodedRows, sample: core.Sample, schedule: Schedule) -> float:
+        return solve.largest_penalty(sample, core_schedule(rows.design, schedule))
+
+    def trace(
+        self,
+        rows: EncodedRows,
+        sample: core.Sample,
+        schedule: Schedule,
+        alphas: list[float],
+        advance: Callable[[], object],
+    ) -> Trace:
+        in_core = core_schedule(rows.design, schedule)
+        path = solve.path(sample, in_core, alphas, schedule.l1_ratio, self.step, None, advance)
+        return Trace(path.weights.T.copy(), path.losses, path.converged)
+
+    def held_out_errors(
+        self, rows: EncodedRows, fold: Fold, schedule: Schedule, alphas: list[float]
+    ) -> np.ndarray:
+        settings = core_schedule(rows.design, schedule), alphas, schedule.l1_ratio, 0.0
+        return solve.path(fold.training(), *settings, fold.held_out(), None).errors.copy()
 
 
 def core_schedule(design: Design, schedule: Schedule) -> solve.Schedule:

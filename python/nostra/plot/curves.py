@@ -17,7 +17,7 @@ from nostra.model.additive import AdditiveModel
 from nostra.model.transformation import Transformation
 from nostra.plot import style
 from nostra.plot.inputs import chosen_columns, require
-from nostra.plot.names import numbers, texts
+from nostra.plot.names import numbers, text, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 
 _MOST_PANELS = 64
@@ -31,7 +31,7 @@ def transformations(
     *,
     bands: Any = None,
     components: bool | None = None,
-    weighted: bool = False,
+    weighted: bool | None = None,
     ax: Any = None,
 ) -> Figure:
     """Draw each predictor's transformation, with its counts or quantiles along the bottom.
@@ -47,8 +47,9 @@ def transformations(
     components : bool, optional
         Overlay the components instead of drawing their sum. By default, for a schedule of two to
         four components without bands.
-    weighted : bool
+    weighted : bool, optional
         Draw contributions to the prediction, on one scale, instead of standardised transformations.
+        By default, under a logit or log link: up then means more likely, or more.
     ax : array of axes, optional
         One for each panel.
     """
@@ -62,7 +63,9 @@ def transformations(
         components = hasattr(model, "components") and 2 <= len(parts) <= 4 and bands is None
     if components and (bands is not None or not parts):
         raise ValueError("components=True needs a model with components, and no bands.")
-    if weighted and fitted.n_outputs > 1:
+    scores = fitted.link.describe_scores(text(fitted.response[0].name)) if fitted.response else None
+    weighted = scores is not None if weighted is None else weighted
+    if weighted and fitted.n_outputs > 1 and scores is None:
         raise ValueError("This model has a weight per dimension, so it cannot be drawn weighted.")
     positions = _chosen(fitted, columns)
     per_row = len(positions) if len(positions) <= 3 else int(np.ceil(np.sqrt(len(positions))))
@@ -70,6 +73,7 @@ def transformations(
     width = max(2.7, *(0.8 + 0.15 * len(scale.ticks()[0]) for scale in scales))
     axes = style.several_axes(ax, len(positions), per_row, (width, 2.3))
     titles, n_layers = texts(fitted.term_header.names, 22), 1
+    outputs = fitted.link.output_names(fitted.n_outputs)
     for j, scale, panel in zip(positions, scales, axes, strict=True):
         term = fitted.terms[j]
         layers = list(zip(term.weights, term.transformations, strict=False))
@@ -81,9 +85,7 @@ def transformations(
             scale.draw(panel, own.scaled(factor), m)
             if bands is not None:
                 band = bands[term.name]
-                scale.draw_band(
-                    panel, band.loc[f"dimension_{m + 1}"] if len(layers) > 1 else band, factor, m
-                )
+                scale.draw_band(panel, band.loc[outputs[m]] if len(layers) > 1 else band, factor, m)
         scale.finish(panel)
         shows_weight = not components and fitted.n_outputs == 1
         panel.set_title(titles[j] + f"  ({term.weights[0]:.2f})" * shows_weight, fontsize=9)
@@ -93,9 +95,11 @@ def transformations(
             panel.set_ylim(limits.min(), limits.max())
 
     figure = style.figure_of(axes[0])
-    label = "Contribution" if weighted else "Transformed value"
+    label = (scores or "Contribution") if weighted else "Transformed value"
     handles = [Line2D([], [], **_layer_style(m)) for m in range(n_layers)]
-    names = [f"{'component' if components else 'dimension'} {m + 1}" for m in range(n_layers)]
+    names = [f"component {m + 1}" for m in range(n_layers)]
+    if not components:
+        names = texts(name.replace("_", " ") if scores is None else name for name in outputs)
     if ax is None:
         figure.supylabel(label, fontsize=10)
         if components or n_layers > 1:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.utils.validation import check_is_fitted
 
 from nostra.data.vectors import read_response
 from nostra.plot import style
@@ -14,19 +13,29 @@ from nostra.plot.inputs import require
 from nostra.plot.names import text, texts
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 from nostra.regression.interfaces import Regressor
-from nostra.regression.penalised import OptimalScalingRegressorCV, PenaltyPath
+from nostra.regression.penalised import PenalisedByFolds, PenaltyPath
 
 
-def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None = None) -> Axes:
+def residuals(
+    model: Any, X: Any, y: Any, *, groups: Any = None, exposure: Any = None, ax: Axes | None = None
+) -> Axes:
     """Draw residuals against predictions, with their running mean.
 
-    A transformed response is drawn on its transformed scale, where the model is additive.
+    A transformed response is drawn on its transformed scale, where the model is additive. Counts
+    and amounts have Pearson's residuals, against predictions on a log scale.
     """
     require(model, Regressor, "residuals", "a fitted regressor of nostra")
     fitted, table = model.fitted_model, model.read_new(X)
     response, predicted = fitted.response[0], fitted.scores(table, model.policy)[:, 0]
-    actual = fitted.intercept + fitted.unit * response.on(read_response(y, table))
-    points = np.column_stack([predicted, actual - predicted])
+    link, given = fitted.link, read_response(y, table)
+    if has_log_link := link.takes_exposure:
+        if fitted.diagnostics.has_exposure and exposure is None:
+            raise ValueError("This model was fitted with an exposure. Pass these rows' exposure.")
+        predicted = model.predict(table, exposure)
+        left = (given.as_numbers().values - predicted) / np.sqrt(link.variances(predicted))
+    else:
+        left = fitted.intercept + fitted.unit * response.on(given) - predicted
+    points = np.column_stack([predicted, left])
     colours = Groups.read(groups, table)
     ax = style.one_axes(ax)
     colours.scatter(ax, points)
@@ -36,22 +45,22 @@ def residuals(model: Any, X: Any, y: Any, *, groups: Any = None, ax: Axes | None
     ax.axhline(0, color=GREY, lw=0.6, zorder=0)
     name = text(response.name) + " (transformed)" * fitted.link.transforms_response
     ax.set(xlabel=f"Predicted {name}", ylabel="Residual")
+    if has_log_link:
+        ax.set(xscale="log", ylabel="Pearson residual")
     return ax
 
 
 def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
-    """Draw the weights of a `penalty_path`, or the errors of an `OptimalScalingRegressorCV`.
+    """Draw the weights of a `penalty_path`, or the errors of a model that chose its penalty.
 
     The `n_named` predictors with the largest weights are named; the others are grey. The sign of a
     free or nominal term is a convention that can switch along the path; its line keeps the last.
     """
-    takes = "the result of penalty_path, or a fitted OptimalScalingRegressorCV"
-    require(result, PenaltyPath | OptimalScalingRegressorCV, "path", takes)
-    if is_estimator := isinstance(result, OptimalScalingRegressorCV):
-        check_is_fitted(result, "mse_path_")
+    takes = "the result of penalty_path, or a fitted OptimalScalingRegressorCV, LogitCV or GLMCV"
+    require(result, PenaltyPath | PenalisedByFolds, "path", takes)
+    errors = result.held_out_errors if isinstance(result, PenalisedByFolds) else None
     ax = style.one_axes(ax, 7.0)
-    if is_estimator:
-        errors = result.mse_path_
+    if errors is not None:
         mean, margin = errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(errors.shape[1])
         ax.fill_between(
             result.alphas_, mean - margin, mean + margin, color=style.colour(0), alpha=0.2, lw=0
@@ -59,7 +68,7 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
         (line,) = ax.plot(result.alphas_, mean, color=style.colour(0))
         chosen = ax.axvline(result.alpha_, color="black", ls="--", lw=0.8)
         style.legend(ax, [line, chosen], ["mean ± standard error", "chosen"])
-        ax.set_ylabel("Held-out mean squared error")
+        ax.set_ylabel(f"Held-out {result.fitted_model.link.loss_name}")
     else:
         weights = _without_switches(result.coefs.to_numpy())
         sizes = np.abs(weights).max(axis=0)

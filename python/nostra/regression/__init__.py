@@ -6,6 +6,7 @@ from nostra.regression.boosting import AdditiveComponentsRegressorCV
 from nostra.regression.classifier import OptimalScalingClassifier
 from nostra.regression.components import AdditiveComponentsRegressor
 from nostra.regression.glm import OptimalScalingGLM, OptimalScalingLogit
+from nostra.regression.glm_cv import OptimalScalingGLMCV, OptimalScalingLogitCV
 from nostra.regression.penalised import OptimalScalingRegressorCV, penalty_path
 from nostra.regression.regressor import OptimalScalingRegressor
 
@@ -16,7 +17,9 @@ __all__ = [
     "BaggedScalingRegressor",
     "OptimalScalingClassifier",
     "OptimalScalingGLM",
+    "OptimalScalingGLMCV",
     "OptimalScalingLogit",
+    "OptimalScalingLogitCV",
     "OptimalScalingRegressor",
     "OptimalScalingRegressorCV",
     "Tweedie",

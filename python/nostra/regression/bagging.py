@@ -2,64 +2,55 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
 
 from nostra._core import solve
 from nostra._core.design import Sample
-from nostra.design.dataset import Dataset, Reading
+from nostra.design.dataset import Dataset, Reading, roles_of
 from nostra.design.design import Design
 from nostra.design.memory import MemoryRows, MemorySource
-from nostra.fitting.averaging import ModelSum
+from nostra.fitting.bags import BAGS, Member, spread_of
 from nostra.fitting.estimator import RecipeEstimator, require_recipe
-from nostra.fitting.grids import Grids, band_table, bands_of
+from nostra.fitting.grids import Grids, band_tables
 from nostra.fitting.recipe import Recipe, warn_if_saturated, warn_unconverged
-from nostra.fitting.resampling import Bootstrap, Draw, OutOfBag, map_seeded
-from nostra.model.transformation import ByColumn, Transformation
-from nostra.model.unseen import IGNORE, Policy
-from nostra.objectives.squared_error import has_numeric_response
+from nostra.fitting.resampling import Bootstrap, Draw, map_seeded
+from nostra.model.summary import ModelSummary, summarise_likelihood
+from nostra.model.transformation import ByColumn
+from nostra.model.unseen import Policy
 from nostra.objectives.transformations import Describer
-from nostra.regression.interfaces import Regressor
+from nostra.regression.interfaces import share_predicted
+from nostra.regression.likelihood_models import ExposedRegressor
 from nostra.regression.regressor import OptimalScalingRegressor
 from nostra.runtime.memory import check_memory
 from nostra.runtime.parameters import check_choice, check_integer, check_number
 from nostra.runtime.threads import threads
-from nostra.scaling.curves import Curve
 
 # Predictors cluster while their average absolute correlation is at least this.
 _CLUSTER_CORRELATION = 0.7
 
-# A sample that barely determines its model can predict the other rows absurdly, and one such model
-# ruins an average. So it is drawn again if its predictions spread this many times as far as y.
-_WILD, _MOST_DRAWS = 2.0, 20
+_MOST_DRAWS = 20  # for one member, while its model is wild
 
 
-class _Member(NamedTuple):
-    """One resample's model: y, or its transformation, is `offset` plus the curves."""
-
-    draw: Draw
-    curves: list[tuple[int, Curve]]  # with the predictor of each
-    response: Transformation
-    offset: float
-    scores: np.ndarray  # in every row
-    spread: float  # of the scores
-    on_grids: np.ndarray
-    converged: bool
-    free_df: int
+def _has_classes(bagged: "BaggedScalingRegressor") -> bool:
+    return bagged.estimator is not None and is_classifier(bagged.estimator)
 
 
-class BaggedScalingRegressor(Regressor):
+class BaggedScalingRegressor(ExposedRegressor):
     """The average of models fitted to bootstrap samples, which is itself one additive model.
 
     A sample whose model predicts with over twice the spread of y is drawn again. A monotone level
-    holds for the average too.
+    holds for the average too. Logits and generalised linear models are averaged on the scale of
+    their link. A bagged logit is a classifier, with `predict_proba`.
 
     Parameters
     ----------
-    estimator : a regressor of nostra, optional
+    estimator : a regressor of nostra or a logit, optional
         By default `OptimalScalingRegressor()`. Levels and interior knots come from all the rows.
     n_estimators : int
     max_features : float or int
@@ -79,11 +70,14 @@ class BaggedScalingRegressor(Regressor):
         2.5 and 97.5 percentiles and standard deviation.
     oob_error_, oob_score_ : float
         The mean squared error and R² of each row's prediction by the models that did not see it.
+        For a likelihood, the mean log loss or deviance, and the share of it that is explained.
     """
 
     oob_error_: float
     oob_score_: float
     spread_: list[np.ndarray]
+    deviance_: float
+    null_deviance_: float
 
     def __init__(
         self,
@@ -105,14 +99,45 @@ class BaggedScalingRegressor(Regressor):
 
     @property
     def bands_(self) -> ByColumn[pd.DataFrame]:
-        functions = [term.transformations[0] for term in self.fitted_model.terms]
-        return ByColumn(self.model_.term_header, list(map(band_table, self.spread_, functions)))
+        model = self.fitted_model
+        pairs = zip(model.terms, self.spread_, strict=True)
+        return ByColumn(model.term_header, [band_tables(model, *pair) for pair in pairs])
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels of a bagged logit."""
+        if not _has_classes(self):
+            raise AttributeError("Only a bagged logit has classes_.")
+        return self.fitted_model.link.classes
+
+    @available_if(_has_classes)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, for a bagged logit."""
+        return np.exp(self.fitted_model.link.log_probabilities(self._scores(X)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """As the estimator's own."""
+        if not _has_classes(self):
+            return super().score(X, y, sample_weight, exposure)
+        return share_predicted(self, *self._read_scored(X, y, sample_weight))
+
+    def summary(self) -> ModelSummary:
+        """The size and fit of the model, and each predictor's level, weight and missing share."""
+        if "deviance_" not in vars(self):
+            return super().summary()
+        name = type(self).__name__
+        return summarise_likelihood(name, self.model_, self.deviance_, self.null_deviance_, None)
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self.estimator) if _has_classes(self) else super().__sklearn_tags__()
 
     @property
     def _base(self) -> RecipeEstimator:
         base = OptimalScalingRegressor() if self.estimator is None else self.estimator
-        if not is_regressor(require_recipe(base, "BaggedScalingRegressor")):
-            raise TypeError(f"BaggedScalingRegressor takes a regressor; got {type(base).__name__}.")
+        if type(require_recipe(base, "BaggedScalingRegressor").recipe().objective) not in BAGS:
+            raise TypeError(
+                f"BaggedScalingRegressor takes a regressor or a logit; got {type(base).__name__}."
+            )
         return base
 
     @property
@@ -124,16 +149,21 @@ class BaggedScalingRegressor(Regressor):
     def policy(self) -> Policy:
         return self._base.policy
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+    ) -> Self:
         """Fit and average the models. With `groups`, whole groups are drawn."""
         check_integer("n_estimators", self.n_estimators, 1)
         check_choice("sampling", self.sampling, ["random", "correlation"])
         recipe = self._base.recipe().for_resampling()
         with threads(self.n_jobs):
             dataset = Dataset.read(
-                X, {"y": y}, self.reading, sample_weight=sample_weight, groups=groups
+                X, roles_of(y, exposure), self.reading, sample_weight=sample_weight, groups=groups
             )
-            self.__dict__.update(self._bag(recipe, recipe.encode(MemorySource(dataset))))
+            fitted = self._bag(recipe, recipe.encode(MemorySource(dataset)))
+        for name in ("deviance_", "null_deviance_"):  # of an earlier fit, to another estimator
+            self.__dict__.pop(name, None)
+        self.__dict__.update(fitted)
         return self
 
     def _bag(self, recipe: Recipe, rows: MemoryRows) -> dict[str, Any]:
@@ -143,46 +173,28 @@ class BaggedScalingRegressor(Regressor):
         count = self._predictor_count(design.n_predictors)
         clusters = _clusters(design, sample, count) if self.sampling == "correlation" else None
 
-        wild = _WILD  # a transformed response has variance 1
-        if has_numeric_response(design):
-            wild *= _spread(dataset.columns["y"].as_numbers().values, dataset.weights)
+        bag = BAGS[type(recipe.objective)](recipe, rows, lines, grids)
 
         def choose_predictors(random: np.random.Generator) -> list[int]:
             if clusters is None:
                 return sorted(random.permutation(design.n_predictors)[:count].tolist())
             return sorted(int(random.choice(cluster)) for cluster in clusters)
 
-        def fit_member(random: np.random.Generator) -> _Member:
-            tries: list[_Member] = []
-            while not tries or (tries[-1].spread > wild and len(tries) < _MOST_DRAWS):
+        def fit_member(random: np.random.Generator) -> Member:
+            tries: list[Member] = []
+            while not tries or (tries[-1].spread > bag.wild and len(tries) < _MOST_DRAWS):
                 draw = bootstrap.draw(random)
                 tries.append(_fit_member(recipe, rows, draw, choose_predictors(random), grids))
             return min(tries, key=lambda member: member.spread)
 
-        total, out_of_bag = ModelSum(rows), OutOfBag(dataset)
-        on_grids, converged, free_df = [], True, 0
+        converged, free_df = True, 0
         for member in map_seeded(fit_member, self.n_estimators, self.random_state, "Models"):
-            total.add(member.offset, member.curves, member.response)
-            out_of_bag.add(member.draw, member.scores)
-            on_grids.append(member.on_grids)
+            bag.add(member)
             converged, free_df = converged and member.converged, max(free_df, member.free_df)
         warn_if_saturated(free_df, design.n_samples)
         if not converged:
             warn_unconverged("A bagged model")
-
-        model, center, unit, term_means = total.average(lines)
-        weights = unit * np.where(model.sizes == 0, 1, model.sizes)
-        functions = (np.array(on_grids) - grids.repeat(term_means)) / grids.repeat(weights)
-        scores = model.intercept + model.unit * (out_of_bag.averages()[:, None] - center) / unit
-        actual, predicted = model.comparable(dataset.columns["y"], scores, IGNORE)
-        error = out_of_bag.mean((actual - predicted) ** 2)
-        variance = out_of_bag.mean((actual - out_of_bag.mean(actual)) ** 2)
-        return {
-            "model_": model,
-            "spread_": grids.split(bands_of(functions, 0.95)),
-            "oob_error_": error,
-            "oob_score_": 1 - error / variance if variance else np.nan,
-        }
+        return bag.attributes()
 
     def _predictor_count(self, available: int) -> int:
         if isinstance(self.max_features, Integral):
@@ -191,29 +203,27 @@ class BaggedScalingRegressor(Regressor):
         return max(1, int(share * available))
 
 
-def _spread(values: np.ndarray, weights: np.ndarray | None) -> float:
-    centred = values - np.average(values, weights=weights)
-    return float(np.average(centred**2, weights=weights) ** 0.5)
-
-
 def _fit_member(
     recipe: Recipe, rows: MemoryRows, draw: Draw, chosen: list[int], grids: Grids
-) -> _Member:
+) -> Member:
     design = rows.design
     part = rows if len(chosen) == design.n_predictors else rows.subset(chosen)
     solution = recipe.solve(part.reweighted(draw.weights))
     chosen = design.variables_within(chosen)
-    unit, offset, curves = solution.unit, float(solution.intercept[0]), solution.curves
-    scores = offset + unit * curves.sums(part.block.arrays)[:, 0]
+    unit, offsets, curves = solution.unit, solution.intercept, solution.curves
+    scores = offsets + unit * curves.sums(part.block.arrays)
     terms = sorted(k for j in chosen for k in design.terms_by_predictor[j])
-    return _Member(
+    return Member(
         draw=draw,
-        curves=[(chosen[j], curve.scaled(unit)) for j, curve in solution.user_curves()],
+        curves=[
+            [(chosen[j], curve.scaled(unit)) for j, curve in solution.user_curves(output)]
+            for output in range(len(offsets))
+        ],
         response=solution.response_transformations()[0],
-        offset=offset,
+        offsets=offsets,
         scores=scores,
-        spread=_spread(scores, rows.weights),
-        on_grids=unit * grids.values(curves, terms)[:, 0],
+        spread=spread_of(scores, rows.weights),
+        on_grids=unit * grids.values(curves, terms).T,
         converged=solution.converged,
         free_df=solution.free_df(),
     )

@@ -175,11 +175,6 @@ class OptimalScalingGLM(AmountModel, _PlainLikelihood):
         self.n_jobs = n_jobs
         self.weight_type = weight_type
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family != "gaussian"
-        return tags
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
         """Fit the model. The mean of y is in proportion to `exposure`, such as years insured."""
         return self._fit(X, roles_of(y, exposure), sample_weight)

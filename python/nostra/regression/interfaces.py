@@ -9,6 +9,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.metrics import r2_score
 
 from nostra.data.categories import Categories
+from nostra.data.columns import Column
+from nostra.data.table import Table
 from nostra.design.design import pair_name
 from nostra.fitting.estimator import AdditiveEstimator
 from nostra.model.diagnostics import FittedComponent
@@ -124,8 +126,15 @@ class Classifier(ClassifierMixin, AdditiveEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose class is predicted correctly."""
-        table, response, weights = self._read_scored(X, y, sample_weight)
-        actual = response.as_labels()
-        places = Categories(self.classes_.tolist()).codes_of(actual.categories)
-        is_right = places[actual.codes] == self.predict_log_proba(table).argmax(axis=1)
-        return float(np.average(is_right, weights=weights))
+        return share_predicted(self, *self._read_scored(X, y, sample_weight))
+
+
+def share_predicted(
+    estimator: AdditiveEstimator, table: Table, y: Column, weights: np.ndarray | None
+) -> float:
+    """The share of the rows whose class the estimator predicts."""
+    actual, link = y.as_labels(), estimator.fitted_model.link
+    with threads(estimator.n_jobs):
+        logs = link.log_probabilities(estimator.model_.scores(table, estimator.policy))
+    places = Categories(link.classes.tolist()).codes_of(actual.categories)
+    return float(np.average(places[actual.codes] == logs.argmax(axis=1), weights=weights))

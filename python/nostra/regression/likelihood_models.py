@@ -60,8 +60,44 @@ class ClassModel(LikelihoodModel, Classifier):
         return self._scores(X) if self.fitted_model.n_outputs > 1 else super().decision_function(X)
 
 
-class AmountModel(LikelihoodModel, Regressor):
+class ExposedRegressor(Regressor):
+    """A regressor whose predictions may be in proportion to an exposure."""
+
+    def predict(self, X: Any, exposure: Any = None) -> np.ndarray:
+        """The expected y, in this much exposure or, without any, in one unit of it."""
+        with threads(self.n_jobs):
+            model, table = self.fitted_model, self.read_new(X)
+            rates = model.predict(table, self.policy)
+        if exposure is None:
+            return rates
+        column = read_vector(exposure, "exposure", table)
+        refuse_missing(column, "exposure")
+        return rates * self._exposures(column)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R² or, under a log link, the share of the deviance that is explained."""
+        if exposure is None and not self.fitted_model.link.takes_exposure:
+            return super().score(X, y, sample_weight)
+        table, dataset = self.scored_rows(X, roles_of(y, exposure), sample_weight)
+        link, columns = self.model_.link, dataset.columns
+        sizes = self._exposures(columns["exposure"]) if exposure is not None else 1.0
+        actual = columns["y"].as_numbers().values
+        return link.explained(actual, self.predict(table), sizes, dataset.weights)
+
+    def _exposures(self, column: Column) -> np.ndarray:
+        check_exposure(self.model_.link, column.name, values := column.as_numbers().values)
+        return values
+
+
+class AmountModel(LikelihoodModel, ExposedRegressor):
     """A model of counts or amounts."""
+
+    family: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
 
     @property
     def r2_(self) -> float:
@@ -77,26 +113,3 @@ class AmountModel(LikelihoodModel, Regressor):
     def intercept_(self) -> float:
         """The link of the mean, per unit of exposure, where every term is at its own mean."""
         return super().intercept_
-
-    def predict(self, X: Any, exposure: Any = None) -> np.ndarray:
-        """The expected y, in this much exposure or, without any, in one unit of it."""
-        with threads(self.n_jobs):
-            model, table = self.fitted_model, self.read_new(X)
-            rates = model.predict(table, self.policy)
-        if exposure is None:
-            return rates
-        column = read_vector(exposure, "exposure", table)
-        refuse_missing(column, "exposure")
-        return rates * self._exposures(column)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """The share of the deviance that is explained, as in scikit-learn's PoissonRegressor."""
-        table, dataset = self.scored_rows(X, roles_of(y, exposure), sample_weight)
-        link, columns = self.model_.link, dataset.columns
-        sizes = self._exposures(columns["exposure"]) if exposure is not None else 1.0
-        actual = columns["y"].as_numbers().values
-        return link.explained(actual, self.predict(table), sizes, dataset.weights)
-
-    def _exposures(self, column: Column) -> np.ndarray:
-        check_exposure(self.model_.link, column.name, values := column.as_numbers().values)
-        return values

@@ -1,23 +1,24 @@
 """Ridge, lasso and elastic net along a path, and the choice of the penalty (section 9)."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
-from nostra._core import solve
 from nostra._core.design import Sample
-from nostra.design.dataset import Dataset
-from nostra.design.design import Design
+from nostra.design.dataset import Dataset, roles_of
 from nostra.design.memory import MemorySource
 from nostra.design.rows import EncodedRows, Fold
-from nostra.fitting.estimator import RecipeEstimator
+from nostra.fitting.estimator import RecipeEstimator, require_recipe
 from nostra.fitting.recipe import Recipe, warn_unconverged
+from nostra.objectives.paths import PathObjective
 from nostra.objectives.schedule import Schedule
 from nostra.objectives.solution import Solution
-from nostra.objectives.squared_error import SquaredError, core_schedule
+from nostra.objectives.squared_error import SquaredError
 from nostra.regression.interfaces import OneComponentRegressor
 from nostra.regression.regressor import OptimalScalingRegressor
 from nostra.runtime.memory import check_memory
@@ -39,7 +40,7 @@ class PenaltyPath:
     coefs : DataFrame
         The standardised weights: a row per alpha and a column per predictor.
     r2 : Series
-        On the training rows, by alpha.
+        On the training rows, by alpha. For a likelihood, the share of the deviance explained.
     """
 
     alphas: np.ndarray
@@ -61,8 +62,13 @@ def penalty_path(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     weight_type: str = "sampling",
+    model: Any = None,
+    exposure: Any = None,
 ) -> PenaltyPath:
-    """The weights of `OptimalScalingRegressor` at many penalties, each started from the last.
+    """A model's weights at many penalties, each fit started from the last.
+
+    The model is an `OptimalScalingRegressor` with the settings given here, unless it is passed
+    itself: as `model`, or first, as in `penalty_path(OptimalScalingLogit(), X, y)`.
 
     Parameters
     ----------
@@ -76,38 +82,56 @@ def penalty_path(
         In standard deviations of the response.
     levels, l1_ratio, response, missing, sample_weight, n_jobs, weight_type
         As for `OptimalScalingRegressor`.
+    model : OptimalScalingRegressor, OptimalScalingLogit or OptimalScalingGLM, optional
+        All its settings but `alpha` are used, in place of `levels`, `l1_ratio` and the like.
+    exposure : array, optional
+        As for `OptimalScalingGLM`.
     """
     check_choice("method", method, ["penalty", "stagewise"])
     check_number("step", step, 1e-6, 1)
-    if method == "stagewise" and l1_ratio != 1:
-        raise ValueError("The stagewise path approximates the lasso, so l1_ratio must be 1.")
-    recipe = OptimalScalingRegressor(
-        levels, response, l1_ratio=l1_ratio, missing=missing, tol=1e-9, weight_type=weight_type
-    ).recipe()
+    if isinstance(X, RecipeEstimator):  # the model comes first, as in `bootstrap`
+        model, X, y = X, y, levels
+    if model is None:
+        model = OptimalScalingRegressor(
+            levels, response, l1_ratio=l1_ratio, missing=missing, tol=1e-9, weight_type=weight_type
+        )
+    recipe = require_recipe(model, "penalty_path").recipe()
+    objective, schedule = recipe.objective, recipe.schedule
+    if not isinstance(objective, PathObjective) or not recipe.is_one_converged_component:
+        raise TypeError(f"penalty_path takes a model with an alpha; got {type(model).__name__}.")
+    if method == "stagewise":
+        if not isinstance(objective, SquaredError) or schedule.l1_ratio != 1:
+            raise ValueError(
+                "The stagewise path approximates the lasso of least squares, so l1_ratio must be 1."
+            )
+        objective = replace(objective, step=step)
     with threads(n_jobs):
-        dataset = Dataset.read(X, {"y": y}, recipe.reading, sample_weight=sample_weight)
+        dataset = Dataset.read(
+            X, roles_of(y, exposure), recipe.reading, sample_weight=sample_weight
+        )
         rows = recipe.encode(MemorySource(dataset))
-        sample, schedule = rows.sample(exact=False), core_schedule(rows.design, recipe.schedule)
-        grid = _penalty_grid(alphas, rows.design, sample, recipe.schedule)
+        sample = rows.sample(exact=False)
+        grid = _penalty_grid(alphas, objective, rows, sample, schedule)
         check_memory(24.0 * len(grid) * len(dataset.columns), "This path", "Use fewer alphas.")
-        step *= method == "stagewise"
         with progress(len(grid), "Penalties") as advance:
-            path = solve.path(sample, schedule, grid.tolist(), l1_ratio, step, None, advance)
+            path = objective.trace(rows, sample, schedule, grid.tolist(), advance)
     if not path.converged:
         warn_unconverged("A fit along the path")
     index = pd.Index(grid, name="alpha")
-    coefs = pd.DataFrame(path.weights.T.copy(), index=index, columns=rows.design.term_header.names)
+    coefs = pd.DataFrame(path.weights, index=index, columns=rows.design.term_header.names)
     return PenaltyPath(grid, coefs, pd.Series(1 - path.losses, index=index, name="r2"))
 
 
-def _penalty_grid(alphas: Any, design: Design, sample: Sample, schedule: Schedule) -> np.ndarray:
+def _penalty_grid(
+    alphas: Any, objective: PathObjective, rows: EncodedRows, sample: Sample, schedule: Schedule
+) -> np.ndarray:
     """The penalties, from high to low."""
     if isinstance(alphas, Integral):
         count = check_integer("alphas", alphas, 1, 100_000)
         # Ridge never removes a predictor. Its path starts where the weights are a hundredth.
-        largest = max(solve.largest_penalty(sample, core_schedule(design, schedule)), 1e-9)
+        largest = max(objective.largest_penalty(rows, sample, schedule), 1e-9)
         top = largest / max(schedule.l1_ratio, 0.01)
-        size = np.diff(sample.offsets)[design.predictor_terms].sum()
+        size = np.diff(sample.offsets)[rows.design.predictor_terms].sum()
         is_wide = size > round(sample.total_weight)  # small penalties would only interpolate
         return np.geomspace(top, min(top * 1e-3 * 10**is_wide, largest * 1e-2), count)
     grid = [check_number("Each of alphas", alpha, 0) for alpha in np.ravel(alphas).tolist()]
@@ -117,17 +141,18 @@ def _penalty_grid(alphas: Any, design: Design, sample: Sample, schedule: Schedul
 
 @dataclass(frozen=True, kw_only=True)
 class _PenaltyByFolds(Recipe):
+    objective: PathObjective
     alphas: Any
     rule: str
 
     def solve(self, rows: EncodedRows) -> Solution:
-        sample, folds = rows.folds(self.cv, self.seed, own_ranges=True)
-        grid = _penalty_grid(self.alphas, rows.design, sample, self.schedule)
+        objective = self.objective
+        sample, folds = rows.folds(self.cv, self.seed, own_ranges=objective.folds_have_own_ranges)
+        grid = _penalty_grid(self.alphas, objective, rows, sample, self.schedule)
         loose = replace(self.schedule, tol=max(self.schedule.tol, _FOLD_TOLERANCE))
-        settings = core_schedule(rows.design, loose), grid.tolist(), loose.l1_ratio, 0.0
 
         def held_out_errors(fold: Fold) -> np.ndarray:
-            return solve.path(fold.training(), *settings, fold.held_out(), None).errors.copy()
+            return objective.held_out_errors(rows, fold, loose, grid.tolist())
 
         results = map_in_threads(
             held_out_errors, folds, total=len(folds), n_jobs=None, description="Folds"
@@ -140,11 +165,53 @@ class _PenaltyByFolds(Recipe):
             best = int(np.argmax(means <= means[best] + standard_error))
         schedule = replace(self.schedule, alpha=float(grid[best]))
         solution = self.objective.fit(rows, sample, rows.design.variables, schedule)
-        solution.attributes.update(alpha_=schedule.alpha, alphas_=grid, mse_path_=errors)
+        chosen = {"alpha_": schedule.alpha, "alphas_": grid, objective.path_attribute: errors}
+        solution.attributes.update(chosen)
         return solution
 
 
-class OptimalScalingRegressorCV(OneComponentRegressor, RecipeEstimator):
+class PenalisedByFolds(RecipeEstimator):
+    """An estimator whose penalty is chosen by cross-validation."""
+
+    levels: Any
+    l1_ratio: float
+    cv: Any
+    rule: str
+    alphas: Any
+    search: str
+    tol: float
+    max_iter: int
+    random_state: Any
+
+    alpha_: float
+    alphas_: np.ndarray
+
+    @abstractmethod
+    def _objective(self) -> PathObjective: ...
+
+    @property
+    def held_out_errors(self) -> np.ndarray:
+        """Alphas by folds: the mean loss on each fold's held-out rows."""
+        check_is_fitted(self, name := self._objective().path_attribute)
+        return getattr(self, name)
+
+    def recipe(self) -> Recipe:
+        check_choice("rule", self.rule, ["min", "1se"])
+        return _PenaltyByFolds(
+            objective=self._objective(),
+            reading=self.reading,
+            levels=[self.levels],
+            schedule=Schedule(
+                l1_ratio=self.l1_ratio, search=self.search, tol=self.tol, max_iter=self.max_iter
+            ),
+            cv=self.cv,
+            seed=draw_seed(self.random_state),
+            alphas=self.alphas,
+            rule=self.rule,
+        )
+
+
+class OptimalScalingRegressorCV(OneComponentRegressor, PenalisedByFolds):
     """`OptimalScalingRegressor` with its penalty chosen by cross-validation.
 
     Parameters
@@ -168,8 +235,6 @@ class OptimalScalingRegressorCV(OneComponentRegressor, RecipeEstimator):
         Held-out mean squared errors, alphas by folds: in y's units, unless y is transformed.
     """
 
-    alpha_: float
-    alphas_: np.ndarray
     mse_path_: np.ndarray
 
     def __init__(
@@ -208,17 +273,5 @@ class OptimalScalingRegressorCV(OneComponentRegressor, RecipeEstimator):
         """Choose the penalty, and fit all the rows with it. A group's rows share a fold."""
         return self._fit(X, {"y": y}, sample_weight, groups)
 
-    def recipe(self) -> Recipe:
-        check_choice("rule", self.rule, ["min", "1se"])
-        return _PenaltyByFolds(
-            objective=SquaredError.of(self.response),
-            reading=self.reading,
-            levels=[self.levels],
-            schedule=Schedule(
-                l1_ratio=self.l1_ratio, search=self.search, tol=self.tol, max_iter=self.max_iter
-            ),
-            cv=self.cv,
-            seed=draw_seed(self.random_state),
-            alphas=self.alphas,
-            rule=self.rule,
-        )
+    def _objective(self) -> PathObjective:
+        return SquaredError.of(self.response)
