@@ -20,7 +20,6 @@ void bind_multivariate(py::module_& module) {
       .def_readonly("means", &Homogeneity::means)
       .def_readonly("squares", &Homogeneity::squares)
       .def_readonly("centres", &Homogeneity::centres)
-      .def_readonly("merits", &Homogeneity::merits)
       .def_readonly("steps", &Homogeneity::steps)
       .def_readonly("nested", &Homogeneity::nested)
       .def_readonly("converged", &Homogeneity::converged);

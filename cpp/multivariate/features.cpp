@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "scaling/completion.hpp"
+#include "support/interrupt.hpp"
 
 namespace nostra {
 
@@ -59,8 +60,9 @@ void Quantifier::project_target() {
 }
 
 // Loadings and transformation alternate. That can end in a local optimum, so each axis is a start.
-void Quantifier::fit(const MatrixXd& products) {
+void Quantifier::fit(const MatrixXd& products, double tolerance) {
   if (!is_flexible_) return;
+  check_interrupt();
   auto best = std::tuple(c_, mean_, direction_);
   double most = loadings(products).squaredNorm();
   for (Index axis = 0; axis < products.cols(); ++axis) {
@@ -68,7 +70,7 @@ void Quantifier::fit(const MatrixXd& products) {
     for (Index step = 0; step < 1000; ++step) {
       aim(products, direction);
       const VectorXd last = std::exchange(direction, loadings(products));
-      if ((direction - last).norm() <= 1e-11) break;
+      if ((direction - last).norm() <= tolerance) break;
     }
     if (direction.squaredNorm() > most + 1e-14) {
       most = direction.squaredNorm();
@@ -110,8 +112,9 @@ Features::Features(const Answers& answers, std::span<const Item> items, bool pas
     }
     const Moments& moments = sample.moments(variable.term);
     for (Index i = passive && moments.basis().has_missing; i < moments.size(); ++i) {
-      if (const double share = moments.means()[i]; share > 0 && weight > 0)
-        categories_.push_back({offset + i, size_++, std::sqrt(weight / share)});
+      const double share = moments.means()[i];  // a resample may lack a category
+      if (weight > 0)
+        categories_.push_back({offset + i, size_++, share > 0 ? std::sqrt(weight / share) : 0});
     }
   }
 }
@@ -149,9 +152,9 @@ void Features::aim(const MatrixXd& products, const MatrixXd& loadings) {
   }
 }
 
-void Features::fit(const MatrixXd& products) {
+void Features::fit(const MatrixXd& products, double tolerance) {
   for (Single& single : singles_) {
-    if (single.varies()) single.quantifier.fit(products);
+    if (single.varies()) single.quantifier.fit(products, tolerance);
   }
 }
 
@@ -166,7 +169,7 @@ std::pair<VectorXd, MatrixXd> Features::finish(const MatrixXd& products) {
   MatrixXd loadings = MatrixXd::Zero(items_, products.cols());
   for (Single& single : singles_) {
     Quantifier& own = single.quantifier;
-    if (single.feature < 0) own.fit(products);
+    if (single.feature < 0) own.fit(products, 1e-11);
     own.finish();
     c.segment(single.offset, own.coefficients().size()) = own.coefficients();
     for (Index d = 0; d < products.cols(); ++d)

@@ -40,7 +40,7 @@ class Quantifier {
   void aim(const MatrixXd& products, const VectorXd& direction);
 
   // Takes the transformation with the largest squared loadings on these scores.
-  void fit(const MatrixXd& products);
+  void fit(const MatrixXd& products, double tolerance);
 
   void randomise(Noise& noise);
 
@@ -77,7 +77,7 @@ class Features {
   // One step towards the best transformations for these scores, from these loadings.
   void aim(const MatrixXd& products, const MatrixXd& loadings);
 
-  void fit(const MatrixXd& products);
+  void fit(const MatrixXd& products, double tolerance);
   void randomise(Noise& noise);
 
   // Fits the supplementary variables to these scores, and finishes every transformation. Returns

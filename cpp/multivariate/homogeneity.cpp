@@ -27,7 +27,7 @@ class Analysis {
       describe(linear, no_guess(linear), result);
       return result;
     }
-    const std::unique_ptr<Ascent> best = best_start(linear, result.merits);
+    const std::unique_ptr<Ascent> best = best_start(linear);
     result.converged = best->climb(settings_.tolerance, settings_.max_steps);
     result.steps = best->steps();
     describe(best->features(), best->loadings(), result);
@@ -72,11 +72,11 @@ class Analysis {
     }
     const Features categories(answers_, relaxed, settings_.passive);
     const MatrixXd products = rough_products(categories);
-    ascent.features().fit(products);
+    ascent.features().fit(products, kScreening);
     ascent.start_at(products);
   }
 
-  std::unique_ptr<Ascent> best_start(const Features& linear, std::vector<double>& merits) const {
+  std::unique_ptr<Ascent> best_start(const Features& linear) const {
     double cost = 0;
     for (const Item& item : items_) cost += answers_.sample().cost(item.variable.term);
     std::vector<std::unique_ptr<Ascent>> ascents(settings_.starts);
@@ -88,9 +88,8 @@ class Analysis {
       ascents[start]->climb(std::max(kScreening, settings_.tolerance), settings_.max_steps);
     });
     Index best = 0;
-    for (Index start = 0; start < settings_.starts; ++start) {
-      merits.push_back(ascents[start]->merit());
-      if (merits[start] > merits[best] + kMargin * total_weight()) best = start;
+    for (Index start = 1; start < settings_.starts; ++start) {
+      if (ascents[start]->merit() > ascents[best]->merit() + kMargin * total_weight()) best = start;
     }
     return std::move(ascents[best]);
   }
@@ -118,13 +117,19 @@ class Analysis {
 Homogeneity fit_homogeneity(const Sample& sample, const Sample& pooled,
                             const std::vector<Item>& items, const HomogeneitySettings& settings) {
   const Layout& layout = sample.layout();
-  bool is_valid = std::ssize(items) == layout.terms();
+  bool is_valid = !items.empty() && std::ssize(items) == layout.terms();
   for (Index term = 0; term < layout.terms() && is_valid; ++term) {
     is_valid = items[term].variable.term == term && items[term].weight >= 0 &&
                (!items[term].multiple || layout.basis(term).kind == Basis::Kind::steps);
   }
   if (!is_valid) throw std::invalid_argument("each term needs an item that suits its basis");
-  return Analysis(sample, pooled, items, settings).run();
+  // The thresholds for rounding assume weights of about 1.
+  const double unit = std::ranges::max(items, {}, &Item::weight).weight;
+  std::vector<Item> relative = items;
+  for (Item& item : relative) item.weight = item.weight > 0 ? item.weight / unit : 0;
+  Homogeneity result = Analysis(sample, pooled, relative, settings).run();
+  result.eigenvalues *= unit;
+  return result;
 }
 
 }  // namespace nostra

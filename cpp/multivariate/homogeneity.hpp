@@ -19,14 +19,13 @@ struct HomogeneitySettings {
 // The scores X are on their principal axes, with variance 1.
 struct Homogeneity {
   VectorXd eigenvalues;
-  VectorXd quantifications;    // the coefficients of the single variables' transformations
-  MatrixXd loadings;           // a row per item, which is 0 if it is multiple
-  MatrixXd products;           // the mean of each basis function times X
-  VectorXd means, squares;     // of each basis function
-  VectorXd centres;            // see Answers::centre
-  std::vector<double> merits;  // the sum of eigenvalues that each start reached
-  Index steps = 0;             // of the best start
-  bool nested = false;         // true if no transformation had to be chosen
+  VectorXd quantifications;  // the coefficients of the single variables' transformations
+  MatrixXd loadings;         // a row per item, which is 0 if it is multiple
+  MatrixXd products;         // the mean of each basis function times X
+  VectorXd means, squares;   // of each basis function
+  VectorXd centres;          // see Answers::centre
+  Index steps = 0;           // of the best start
+  bool nested = false;       // true if no transformation had to be chosen
   bool converged = true;
 };
 

@@ -52,10 +52,7 @@ def test_scikit_learn_checks(estimator, check):
 def test_pipelines_and_named_output():
     X, y = survey(gaps=True)
     assert (
-        cross_val_score(
-            make_pipeline(OptimalScalingPCA(2, "numeric"), LinearRegression()), X, y
-        ).mean()
-        > 0.2
+        cross_val_score(make_pipeline(OptimalScalingPCA(4), LinearRegression()), X, y).mean() > 0.2
     )
     X.index = X.index[::-1]
     scores = MultipleCorrespondence().set_output(transform="pandas").fit_transform(X)

@@ -143,6 +143,14 @@ def test_rows_without_answers_and_constant_columns_take_no_part():
     assert_allclose(plain.quantify(X).mean(), 0, atol=1e-12)
 
 
+def test_a_box_that_is_ticked_or_empty_is_not_dropped_in_silence():
+    X = ratings()
+    X["q1"] = X["q1"].where(X["q1"] == 5)
+    with pytest.warns(DataWarning, match="'q1' never vary.*missing='category'"):
+        OptimalScalingPCA().fit(X)
+    assert OptimalScalingPCA(missing="category").fit(X).discrimination_.loc["q1"].sum() > 0.3
+
+
 def test_a_special_code_lies_outside_the_order():
     X = ratings()
     X.loc[(X["q1"] == 1) & (X.index % 2 == 0), "q1"] = 8
@@ -159,6 +167,24 @@ def test_multiple_correspondence_bins_measurements():
     bins = pd.cut(X["income"], model.category_coordinates_["income"].index)
     means = pd.DataFrame(model.transform(X)).groupby(bins).mean()
     assert_allclose(model.category_coordinates_["income"], means, atol=1e-8)
+
+
+def test_whole_numbers_are_codes_unless_they_look_like_measurements():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"town": random.integers(40, size=600), "job": 111 * random.integers(20, size=600)}
+    )
+    assert set(MultipleCorrespondence().fit(X).levels_.values()) == {Nominal(multiple=True)}
+    with pytest.warns(DataWarning, match="'pay' holds .* look like measurements"):
+        model = MultipleCorrespondence().fit(X.assign(pay=10 * random.lognormal(3, 1, 600).round()))
+    assert len(model.category_coordinates_["pay"]) == 7
+
+
+def test_by_default_extreme_numbers_capture_no_dimension():
+    X, _ = survey(240, gaps=True)
+    with pytest.warns(DataWarning, match="a few extreme values of 'income'"):
+        OptimalScalingPCA(4, {"age": "spline", "income": "spline"}).fit(X)
+    assert (OptimalScalingPCA(4).fit_transform(X) ** 2).max() < 0.2 * len(X)
 
 
 def test_a_captured_dimension_is_named_with_its_category():
@@ -200,9 +226,7 @@ def test_auto_under_frequency_weights_equals_repeated_rows():
 def test_the_summary_shows_dimensions_and_variables():
     X = ratings(gaps=0.05).rename(columns={"q8": "<b>"})
     summary = OptimalScalingPCA(rotation="varimax", supplementary="q1").fit(X).summary()
-    assert all(
-        part in repr(summary) for part in ["varimax", "cronbach_alpha", "supplementary", "vaf"]
-    )
+    assert all(part in repr(summary) for part in ["varimax", "cronbach_alpha", "not active", "vaf"])
     assert "&lt;b&gt;" in summary.to_html()
     assert summary.terms["vaf"][1:].sum() == pytest.approx(
         summary.dimensions.loc["total", "eigenvalue"]

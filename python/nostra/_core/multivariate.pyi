@@ -28,7 +28,6 @@ class Homogeneity:
     means: np.ndarray
     squares: np.ndarray
     centres: np.ndarray
-    merits: list[float]
     steps: int
     nested: bool
     converged: bool

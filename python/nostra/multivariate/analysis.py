@@ -8,7 +8,7 @@ import numpy as np
 
 from nostra._core import multivariate as core
 from nostra._core.design import Sample
-from nostra.data.messages import some
+from nostra.data.messages import some, warn
 from nostra.design.design import Design
 from nostra.design.rows import Block, EncodedRows
 from nostra.multivariate.rotation import Loadings
@@ -86,9 +86,19 @@ class Analysis:
         most, names = self.most_dimensions, self.design.header.names
         if self.design.n_samples < 2:
             raise ValueError("Components need at least two rows, and there is only 1 sample.")
+        # Such as a box that is either ticked or left empty.
+        is_tick = (self.declared_weights > self.weights) & self.has_missing
+        ticks = [
+            names[j] for j in np.flatnonzero(is_tick).tolist() if self.design.summaries[j].present
+        ]
+        advice = " If a gap is itself an answer, fill it in, or use missing='category'." * bool(
+            ticks
+        )
         if most == 0:
             active = [names[j] for j in np.flatnonzero(self.declared_weights)]
-            raise ValueError(f"There is nothing to analyse: {some(active)} never vary.")
+            raise ValueError(f"There is nothing to analyse: {some(active)} never vary.{advice}")
+        if ticks:
+            warn(f"The answers to {some(ticks)} never vary, so they take no part.{advice}")
         if count > most:
             raise ValueError(
                 f"n_components={count} is too many. With n_samples={self.design.n_samples:,.0f} "

@@ -8,7 +8,7 @@ import numpy as np
 
 from nostra.data.messages import some, warn
 from nostra.multivariate.analysis import Solution
-from nostra.multivariate.categories import MISSING, in_order_of, places_of
+from nostra.multivariate.categories import in_order_of, places_of, short_label
 from nostra.multivariate.components import Components
 
 # The share of a dimension's variance that a few rows must hold, to have captured it.
@@ -44,7 +44,7 @@ def warn_of_captured_dimensions(solution: Solution, fitted: Components) -> None:
         warn(
             f"{' '.join(messages)} Such a dimension tells only those rows from the rest. Merge a "
             "rare category with another, or make it missing under missing='passive'; give a column "
-            "with extreme values Ordinal(bins=7); or leave those rows out."
+            "of numbers a level with bins=7; or leave those rows out."
         )
 
 
@@ -60,6 +60,6 @@ def _name_rows(fitted: Components, j: int, pairs: np.ndarray, limit: float) -> s
     if held[few].sum() < _CAPTURED:
         return None
     named = few[held[few] >= 0.1 * held[few].max()]
-    labels = some([places.labels[k] for k in named], 3).replace(repr(MISSING), "missing")
+    labels = some([short_label(places.labels[k]) for k in named], 3)
     count = max(round(shares[named].sum() * fitted.n_samples), 1)
     return f"{term.name!r} = {labels} ({count:,} {'row' if count == 1 else 'rows'})"

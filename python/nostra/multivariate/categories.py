@@ -47,3 +47,12 @@ def in_order_of(places: Places, by_function: np.ndarray) -> np.ndarray:
     apart = apart[~np.isnan(apart[:, 0])]
     missing, special = np.split(apart, [len(apart) - (len(places.labels) - 1 - len(ordinary))])
     return np.vstack([ordinary, special, missing])
+
+
+def short_label(label: Any) -> str:
+    if not isinstance(label, pd.Interval):
+        return f"{label:.12g}" if isinstance(label, float) else str(label)
+    low, high = f"{label.left:.4g}", f"{label.right:.4g}"
+    if np.isinf(label.left):
+        return f"under {high}"
+    return f"{low} or more" if np.isinf(label.right) else f"{low} to {high}"

@@ -16,7 +16,7 @@ from nostra.design.rows import EncodedRows
 from nostra.design.source import Source
 from nostra.fitting.estimator import TableEstimator
 from nostra.levels.level import Level
-from nostra.levels.rules import Rule, rules_for
+from nostra.levels.rules import Rule
 from nostra.model.transformation import ByColumn, Quantifications, Transformation
 from nostra.model.unseen import Policy
 from nostra.multivariate.analysis import Search
@@ -29,7 +29,7 @@ from nostra.multivariate.components import (
 )
 from nostra.multivariate.recipe import ComponentsRecipe
 from nostra.multivariate.rotation import ROTATIONS
-from nostra.multivariate.rules import column_keys, multiple_nominal_rules
+from nostra.multivariate.rules import column_keys, mixed_rules, multiple_nominal_rules
 from nostra.multivariate.summary import ComponentsSummary, summarise_components
 from nostra.runtime.parameters import check_choice, check_integer, check_number, draw_seed
 from nostra.runtime.threads import threads
@@ -248,8 +248,10 @@ class OptimalScalingPCA(HomogeneityEstimator):
     n_components : int or "auto"
         "auto" keeps the dimensions that beat 19 tables with permuted columns.
     levels : "auto", a level, or a dict of levels by column
-        As for `OptimalScalingRegressor`. `Nominal(multiple=True)` has a quantification for each
-        dimension. An ordered transformation rises, unless its `direction` is "decreasing".
+        As for `OptimalScalingRegressor`, but "auto" gives a column of many numbers
+        `MonotoneSpline(1, 3)`, or one knot below 200 rows. `Nominal(multiple=True)` has a
+        quantification for each dimension. An ordered transformation rises, unless its `direction`
+        is "decreasing".
     missing : {"passive", "category", "mode", "listwise"}
         A passive missing value is left out, and its row's other answers count.
     rotation : {None, "varimax", "quartimax", "equamax", "promax", "oblimin"}
@@ -272,7 +274,7 @@ class OptimalScalingPCA(HomogeneityEstimator):
     """
 
     def _rules(self, header: Header) -> list[Rule]:
-        return rules_for(self.levels, header)
+        return mixed_rules(self.levels, header)
 
 
 class MultipleCorrespondence(HomogeneityEstimator):
@@ -284,9 +286,9 @@ class MultipleCorrespondence(HomogeneityEstimator):
     Parameters
     ----------
     levels : "auto", a `Nominal`, or a dict of them by column
-        Each value is a category. But a column of more than 12 numbers is cut into seven bins of
-        equal counts, if they have fractions or fewer than two rows a value. `Nominal()` or
-        `Nominal(bins=5)` overrules that.
+        Each value is a category, but measurements are cut into seven bins of equal counts. They are
+        columns of more than 12 numbers that have fractions, or fewer than two rows a value, or rare
+        values spread thinly over their range. `Nominal()` or `Nominal(bins=5)` overrules that.
     """
 
     def _rules(self, header: Header) -> list[Rule]:

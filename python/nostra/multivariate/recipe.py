@@ -107,7 +107,9 @@ def _terms(
     singles = describer.transformations(
         design.levels[0], design.variables[0], solution.found.quantifications
     )
-    for j in np.flatnonzero(analysis.has_missing & analysis.passive).tolist():
+    for j in np.flatnonzero(
+        analysis.has_missing & analysis.passive & (analysis.ranks > 0)
+    ).tolist():
         singles[j] = replace(
             singles[j], marginal=replace(singles[j].marginal, missing=0.0)
         )  # no category

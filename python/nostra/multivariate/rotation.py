@@ -13,6 +13,9 @@ from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from sklearn.exceptions import ConvergenceWarning
+
+from nostra.data.messages import warn
 
 ROTATIONS = (None, "varimax", "quartimax", "equamax", "promax", "oblimin")
 
@@ -149,19 +152,30 @@ def _descend(
     steps = np.ones(len(rotations))
     for _ in range(_MOST_STEPS):
         slopes = (gradients**2).sum(axis=(1, 2))
-        if slopes.max() < 1e-22:
-            break
+        best = np.argmax(values < values.min() + 1e-10)
+        if slopes[best] < 1e-22 and slopes.max() < 1e-10:
+            return rotations[best]
         moved = rotations - steps[:, None, None] * gradients
         tried = _unit_columns(moved) if oblique else _orthogonalised(moved)
         new_values, new_gradients = assess(tried)
         # Near the optimum the gain is lost in rounding, and a smaller gradient must show it.
         gain = values - new_values
         is_flatter = (new_gradients**2).sum(axis=(1, 2)) < slopes
-        kept = np.where(np.abs(gain) < 1e-14, is_flatter, gain > 0.3 * steps * slopes)
+        kept = np.where(np.abs(gain) < 1e-14, is_flatter, gain > 1e-4 * steps * slopes)
+        # Barzilai and Borwein's step, from the curvature along the last one.
+        moves = tried - rotations
+        bends = (moves * (new_gradients - gradients)).sum(axis=(1, 2))
+        ideal = (moves**2).sum(axis=(1, 2)) / np.where(bends > 0, bends, np.inf)
+        steps = np.clip(np.where(kept, np.where(ideal > 0, ideal, 2 * steps), steps / 2), 1e-6, 1e6)
         for state, new in [(rotations, tried), (values, new_values), (gradients, new_gradients)]:
             state[kept] = new[kept]
-        steps = np.clip(steps * np.where(kept, 1.25, 0.5), 1e-6, 1e6)
-    return rotations[np.argmax(values < values.min() + 1e-10)]
+    if slopes[best] > 1e-12:
+        warn(
+            f"The rotation did not settle in {_MOST_STEPS:,} steps: the loadings have no clear "
+            "simple structure. Try fewer components, or another rotation.",
+            ConvergenceWarning,
+        )
+    return rotations[best]
 
 
 def _unit_columns(matrices: np.ndarray) -> np.ndarray:

@@ -7,16 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nostra.data.messages import warn
 from nostra.data.summary import Summary
-from nostra.data.suspects import FEW_VALUES
 from nostra.data.table import Header
 from nostra.levels.categorical import Nominal
 from nostra.levels.level import Level
 from nostra.levels.rules import Rule, rules_for
+from nostra.levels.splines import MonotoneSpline
 from nostra.runtime.parameters import check_number
 
+_RISING_LINES = MonotoneSpline(degree=1, n_knots=3)
 _MULTIPLE = Nominal(multiple=True)
 _BINNED = Nominal(bins=7, multiple=True)  # as many as SPSS makes
+
+
+@dataclass(frozen=True)
+class _Restrained(Rule):
+    """The automatic choice of regression, but with a stiffer curve for a column of many numbers.
+
+    No response holds a transformation in place here. Two curves that can bend round the same
+    extreme row would correlate perfectly, and give that row a dimension of its own.
+    """
+
+    level: Level = _RISING_LINES
+
+    def _for_numbers(self, summary: Summary) -> Level:
+        if summary.has_few_values and (level := super()._for_numbers(summary)).has_steps:
+            return level
+        has_rows = summary.present >= 200 - 1e-6  # fifty to a piece
+        return self.level if has_rows else MonotoneSpline(degree=1, n_knots=1)
 
 
 @dataclass(frozen=True)
@@ -27,15 +46,34 @@ class _Categorise(Rule):
 
     def _for_numbers(self, summary: Summary) -> Level:
         values = summary.values
-        are_codes = (values == np.rint(values)).all() and 2 * len(values) <= summary.present
-        return (
-            _MULTIPLE if summary.complete and (len(values) <= FEW_VALUES or are_codes) else _BINNED
+        if summary.has_few_values:
+            return _MULTIPLE
+        if (
+            not summary.complete
+            or summary.column_kind != "number"
+            or (values != np.rint(values)).any()
+        ):
+            return _BINNED
+        # Codes repeat, and either fill much of their range or are none of them rare.
+        is_dense = 2 * len(values) > values[-1] - values[0]
+        if 2 * len(values) <= summary.present and (is_dense or summary.weights.min() >= 5):
+            return _MULTIPLE
+        warn(
+            f"Column {summary.name!r} holds {len(values):,} whole numbers that look like "
+            f"measurements, so it is cut into {_BINNED.bins} bins. To confirm that, say "
+            f"levels={{{summary.name!r}: Nominal(bins={_BINNED.bins})}}. If they are codes, say "
+            "Nominal()."
         )
+        return _BINNED
 
     def _for_labels(self, summary: Summary) -> Level:
         if not summary.ordered:
             self._unordered(summary)  # refuses identifiers, and numbers held as text
         return _MULTIPLE
+
+
+def mixed_rules(levels: Any, header: Header) -> list[Rule]:
+    return rules_for(levels, header, _Restrained())
 
 
 def multiple_nominal_rules(levels: Any, header: Header) -> list[Rule]:

@@ -31,9 +31,7 @@ class ComponentsSummary(ModelSummary):
         )
         terms = self.terms.assign(
             **self.terms.drop(columns=["level", "weight", "missing"]).map(three),
-            weight=[
-                f"{weight:g}" if weight else "supplementary" for weight in self.terms["weight"]
-            ],
+            weight=[f"{weight:g}" if weight else "not active" for weight in self.terms["weight"]],
             missing=self.terms["missing"].map(share),
         )
         return [

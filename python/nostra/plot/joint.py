@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from nostra.data.table import read_table
+from nostra.multivariate.categories import short_label
 from nostra.multivariate.components import Components
 from nostra.plot import plane, style
 from nostra.plot.groups import Groups
@@ -45,7 +46,10 @@ def categories(
     fitted = plane.components_of(model, "categories", bands)
     drawn = plane.chosen_dimensions(fitted, dimensions)
     if columns is None:
-        counted = [term.transformations[0].marginal.counts is not None for term in fitted.terms]
+        counted = [
+            centroids is not None or term.transformations[0].marginal.counts is not None
+            for term, centroids in zip(fitted.terms, fitted.centroids, strict=True)
+        ]
         offered = np.flatnonzero(counted) if any(counted) else np.arange(len(counted))
         sizes = (fitted.structure[offered][:, drawn] ** 2).sum(axis=1)
         shown = offered[plane.largest(sizes, _MOST_VARIABLES)].tolist()
@@ -108,25 +112,12 @@ def _labels(fitted: Components, j: int, frame: pd.DataFrame) -> pd.DataFrame:
     if marginal.counts is not None and len(marginal.counts) == fitted.places[j].n_ordinary:
         counts = np.array([*marginal.counts, *marginal.special.values(), marginal.missing])
     points = pd.DataFrame(frame.to_numpy().round(9), columns=["x", "y"])
-    points["name"] = texts(map(_short, frame.index), 18)
+    points["name"] = texts(map(short_label, frame.index), 18)
     points["inertia"] = counts[: len(frame)] * (
         frame.drop(columns="row", errors="ignore").to_numpy() ** 2
     ).sum(axis=1)
     joined = points.groupby(["x", "y"], sort=False).agg({"name": _tied, "inertia": "sum"})
     return joined.reset_index()
-
-
-def _short(label: Any) -> str:
-    if isinstance(label, pd.Interval):
-        low, high = f"{label.left:.4g}", f"{label.right:.4g}"
-        return (
-            f"< {high}"
-            if np.isinf(label.left)
-            else f"≥ {low}"
-            if np.isinf(label.right)
-            else f"{low} to {high}"
-        )
-    return f"{label:.6g}" if isinstance(label, float) else str(label)
 
 
 def _tied(names: pd.Series) -> str:
@@ -173,10 +164,6 @@ def objects(
 
     ax = plane.plane(ax, fitted, drawn, len(shown) + len(rows) + 20)
     sets.scatter(ax, points)
-    for dots in (
-        ax.collections[-len(np.unique(sets.codes)) :] if len(shown) and len(points) > 500 else ()
-    ):
-        dots.set_alpha(0.35)  # so that the arrows stand out
     sets.legend(ax)
     plane.draw_variables(ax, fitted, shown, tips, ["black"] * len(shown))
     if n_arrows:

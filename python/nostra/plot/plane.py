@@ -94,9 +94,8 @@ def draw_ellipse(
         variances, axes = np.linalg.eigh(covariance)
         width, height = 2 * np.sqrt(-2 * np.log1p(-min(confidence, 0.9999)) * variances.clip(0))
         angle = float(np.degrees(np.arctan2(axes[1, 0], axes[0, 0])))
-        ax.add_patch(
-            Ellipse(tuple(centre), width, height, angle=angle, color=ink, alpha=0.18, lw=0)
-        )
+        look = {"facecolor": (ink, 0.08), "edgecolor": (ink, 0.5), "lw": 0.5}
+        ax.add_patch(Ellipse(tuple(centre), width, height, angle=angle, **look))
 
 
 def note_omitted(ax: Axes, shown: int, total: int, what: str) -> None:
