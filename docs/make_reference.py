@@ -7,7 +7,7 @@ from typing import Any
 
 import nostra
 from nostra.clustering.importance import AttributeImportance
-from nostra.fitting.estimator import AdditiveEstimator
+from nostra.fitting.estimator import AdditiveEstimator, TableEstimator
 from nostra.inference.bootstrap import BootstrapResult
 from nostra.inference.components import ComponentsBootstrap
 from nostra.model.diagnostics import FittedComponent
@@ -19,6 +19,7 @@ from nostra.regression import interfaces
 from nostra.regression.penalised import PenaltyPath
 
 SHARED = {
+    "Every estimator with transformations": TableEstimator,
     "Every regressor and classifier": AdditiveEstimator,
     "Every regressor": interfaces.Regressor,
     "Every classifier": interfaces.Classifier,

@@ -69,8 +69,8 @@ void products_of_many_categories(benchmark::State& state) {
   const VectorXd c = VectorXd::Random(answers.size());
   VectorXd products(answers.size());
   for (auto _ : state) answers.products(c.data(), products.data());
-  // Per row and variable: its code twice, and the sum three times.
-  count_bytes(state, (2 * 4 + 24.0) * data.codes.size());
+  // Per row and variable: its code twice. The sum stays in the cache.
+  count_bytes(state, 2 * 4.0 * data.codes.size());
 }
 BENCHMARK(products_of_many_categories);
 

@@ -112,6 +112,8 @@ def test_dask_gives_the_model_of_the_whole_table(name):
         model = nostra.distributed.fit(clone(MODELS[name]), frame, sample_weight="weight")
     expected = clone(MODELS[name]).fit(X, sample_weight=weights)
     assert_allclose(model.transform(X), expected.transform(X), atol=1e-6)
+    scores = nostra.distributed.transform(model, frame).compute(scheduler="synchronous")
+    assert_allclose(scores, model.transform(X))
 
 
 def test_a_response_is_refused_where_it_would_be_dropped():

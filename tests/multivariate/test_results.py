@@ -86,6 +86,7 @@ def test_supplementary_variables_change_nothing(missing):
     levels = {name: level for name, level in MIXED.items() if name not in extra}
     without = OptimalScalingPCA(2, levels, missing).fit(X.drop(columns=extra))
     assert_allclose(model.transform(X), without.transform(X), atol=1e-7)
+    assert_allclose(model.transform(X.drop(columns=extra)), model.transform(X))
     assert_allclose(model.cronbach_alpha_, without.cronbach_alpha_)
 
 

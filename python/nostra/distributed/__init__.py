@@ -5,19 +5,21 @@ from functools import partial
 from typing import Any, TypeVar
 
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 
-from nostra.data.table import read_table
+from nostra.data.table import Header, read_table
 from nostra.design.dataset import roles_of
 from nostra.distributed.decimals import with_decimals_as_numbers
 from nostra.distributed.source import DaskSource
 from nostra.fitting.estimator import AdditiveEstimator, RecipeEstimator, require_recipe
 from nostra.model.additive import AdditiveModel
 from nostra.model.unseen import Policy
+from nostra.multivariate.components import Components
 from nostra.multivariate.estimators import HomogeneityEstimator
 from nostra.runtime.threads import threads
 
-__all__ = ["fit", "predict"]
+__all__ = ["fit", "predict", "transform"]
 
 Estimator = TypeVar("Estimator", bound=RecipeEstimator | HomogeneityEstimator)
 
@@ -62,11 +64,12 @@ def fit(
 
 def predict(estimator: AdditiveEstimator, dask_frame: Any) -> Any:
     """A lazy Dask series of a fitted estimator's predictions. Other columns are ignored."""
-    _check_frame(dask_frame)
+    if isinstance(estimator, HomogeneityEstimator):
+        raise TypeError(
+            "This model predicts nothing. For object scores, use distributed.transform."
+        )
     model, name = estimator.fitted_model, type(estimator).__name__
-    if model.header.named:
-        model.header.require(list(dask_frame.columns), name)
-        dask_frame = with_decimals_as_numbers(dask_frame)[model.header.names]
+    dask_frame = _with_columns(dask_frame, model.header, name)
     dtype = model.link.predict(model.intercept[None]).dtype
     meta = pd.Series([], dask_frame._meta.index, dtype, name="prediction")
     policy = replace(estimator.policy, is_whole_batch=False)
@@ -82,6 +85,37 @@ def _predict_partition(
     with threads(1):  # Dask runs partitions side by side
         values = model.predict(read_table(partition, model.header, name), policy)
     return pd.Series(values, partition.index, dtype, name="prediction")
+
+
+def transform(estimator: HomogeneityEstimator, dask_frame: Any) -> Any:
+    """A lazy Dask frame of object scores, from `OptimalScalingPCA` or `MultipleCorrespondence`."""
+    if not isinstance(estimator, HomogeneityEstimator):
+        raise TypeError("distributed.transform takes OptimalScalingPCA or MultipleCorrespondence.")
+    fitted, name = estimator.fitted_model, type(estimator).__name__
+    header = fitted.active_header if fitted.header.named else fitted.header
+    dask_frame = _with_columns(dask_frame, header, name)
+    task = partial(
+        _score_partition, fitted, header, replace(estimator.policy, is_whole_batch=False)
+    )
+    return dask_frame.map_partitions(task, meta=task(dask_frame._meta))
+
+
+def _score_partition(
+    fitted: Components, header: Header, policy: Policy, partition: pd.DataFrame
+) -> pd.DataFrame:
+    if len(partition) == 0:
+        return fitted.frame(np.empty((0, fitted.n_dimensions)), partition.index)
+    with threads(1):
+        return fitted.frame(fitted.scores(read_table(partition, header), policy), partition.index)
+
+
+def _with_columns(frame: Any, header: Header, reader: str) -> Any:
+    """The frame with a fitted model's columns alone, if those have names."""
+    _check_frame(frame)
+    if not header.named:
+        return frame
+    header.require(list(frame.columns), reader)
+    return with_decimals_as_numbers(frame)[header.names]
 
 
 def _check_frame(frame: Any) -> None:

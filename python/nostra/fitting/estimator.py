@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,21 @@ from nostra.model.unseen import Policy
 from nostra.runtime.threads import threads
 
 
-class TableEstimator(BaseEstimator, ABC):
+class FittedModel(Protocol):
+    @property
+    def header(self) -> Header: ...
+
+    @property
+    def additive(self) -> AdditiveModel: ...
+
+
+Model = TypeVar("Model", bound=FittedModel)
+
+
+class TableEstimator(BaseEstimator, ABC, Generic[Model]):
     """An estimator that reads new tables like the one that it was fitted on."""
 
+    model_: Model
     missing: str
     weight_type: str
     handle_unknown: str
@@ -41,9 +53,24 @@ class TableEstimator(BaseEstimator, ABC):
         return tags
 
     @property
-    @abstractmethod
+    def fitted_model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    @property
     def header(self) -> Header:
-        """The columns of the training table. It raises NotFittedError before a fit."""
+        return self.fitted_model.header
+
+    @property
+    def transformations_(self) -> ByColumn[Transformation | Quantifications]:
+        """Each column's transformation, of mean 0 and variance 1, by name or position."""
+        return ByColumn(self.header, [term.shown for term in self.model_.additive.column_terms])
+
+    @property
+    def levels_(self) -> ByColumn[Level | None]:
+        """The level that each column got; None where it has several."""
+        return ByColumn(self.header, [term.level for term in self.model_.additive.column_terms])
 
     @property
     def reading(self) -> Reading:
@@ -88,30 +115,8 @@ class TableEstimator(BaseEstimator, ABC):
         return MemorySource(dataset)
 
 
-class AdditiveEstimator(TableEstimator):
+class AdditiveEstimator(TableEstimator[AdditiveModel]):
     """A supervised estimator. It keeps an `AdditiveModel` in `model_`, and predicts from that."""
-
-    model_: AdditiveModel
-
-    @property
-    def fitted_model(self) -> AdditiveModel:
-        if "model_" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.model_
-
-    @property
-    def header(self) -> Header:
-        return self.fitted_model.header
-
-    @property
-    def transformations_(self) -> ByColumn[Transformation | Quantifications]:
-        """Each predictor's transformation, of mean 0 and variance 1, by name or position."""
-        return ByColumn(self.header, [term.shown for term in self.model_.column_terms])
-
-    @property
-    def levels_(self) -> ByColumn[Level | None]:
-        """The level that each predictor got; None where it has several."""
-        return ByColumn(self.header, [term.level for term in self.model_.column_terms])
 
     @property
     def interactions_(self) -> ByPair:

@@ -58,6 +58,13 @@ class Components:
     def variable_names(self) -> pd.Index:
         return pd.Index(self.header.names, tupleize_cols=False)
 
+    @cached_property
+    def active_header(self) -> Header:
+        """The columns that the scores depend on."""
+        header, active = self.header, np.flatnonzero(self.variable_weights).tolist()
+        kinds = header.kinds and [header.kinds[j] for j in active]
+        return Header([header.names[j] for j in active], header.named, kinds)
+
     @property
     def n_variables(self) -> float:
         """The active variables, counted by their weights."""
@@ -136,7 +143,8 @@ class Components:
         """A row lies at the mean of its answers' coordinates, stretched to variance 1."""
         items, answered = [], np.zeros(table.n_rows)
         for j in np.flatnonzero(self.variable_weights):
-            term, column, weight = self.terms[j], table.columns[j], self.variable_weights[j]
+            term, weight = self.terms[j], self.variable_weights[j]
+            column = table.columns[table.header.positions[term.name]]
             factors = enumerate((weight * term.weights).tolist())
             items += [(term.transformation(d).scaled(factor), column, d) for d, factor in factors]
             answered += weight * ~column.is_missing() if self.skips_missing else weight

@@ -7,17 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
-from sklearn.exceptions import NotFittedError
 
-from nostra.data.table import Header
+from nostra.data.table import Header, read_table
 from nostra.design.dataset import Dataset, Reading
 from nostra.design.memory import MemorySource
 from nostra.design.rows import EncodedRows
 from nostra.design.source import Source
 from nostra.fitting.estimator import TableEstimator
-from nostra.levels.level import Level
 from nostra.levels.rules import Rule
-from nostra.model.transformation import ByColumn, Quantifications, Transformation
+from nostra.model.transformation import ByColumn
 from nostra.model.unseen import Policy
 from nostra.multivariate.analysis import Search
 from nostra.multivariate.capture import warn_of_captured_dimensions
@@ -35,10 +33,8 @@ from nostra.runtime.parameters import check_choice, check_integer, check_number,
 from nostra.runtime.threads import threads
 
 
-class HomogeneityEstimator(TransformerMixin, TableEstimator):
+class HomogeneityEstimator(TransformerMixin, TableEstimator[Components]):
     """What the two estimators share: they differ only in the levels that they choose."""
-
-    model_: Components
 
     def __init__(
         self,
@@ -131,9 +127,15 @@ class HomogeneityEstimator(TransformerMixin, TableEstimator):
             )
 
     def transform(self, X: Any) -> np.ndarray:
-        """The object scores, a column per dimension. A row with no answer lies at the origin."""
+        """The object scores, a column per dimension. A row with no answer lies at the origin.
+
+        A data frame need not have the supplementary variables.
+        """
+        fitted = self.fitted_model
+        by_name = fitted.header.named and hasattr(X, "columns")
         with threads(self.n_jobs):
-            return self.fitted_model.scores(self.read_new(X), self.policy)
+            header = fitted.active_header if by_name else fitted.header
+            return fitted.scores(read_table(X, header, type(self).__name__), self.policy)
 
     def quantify(self, X: Any) -> pd.DataFrame:
         """The transformed variables, with NaN for passive missing values.
@@ -151,16 +153,6 @@ class HomogeneityEstimator(TransformerMixin, TableEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that `transform` returns."""
         return np.array(self.fitted_model.dimension_names, dtype=object)
-
-    @property
-    def fitted_model(self) -> Components:
-        if "model_" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.model_
-
-    @property
-    def header(self) -> Header:
-        return self.fitted_model.header
 
     @property
     def n_components_(self) -> int:
@@ -228,16 +220,6 @@ class HomogeneityEstimator(TransformerMixin, TableEstimator):
     def centroids_(self) -> dict[Hashable, pd.DataFrame]:
         """Per nominal or ordinal variable, the mean object scores in each category."""
         return self.fitted_model.category_means
-
-    @property
-    def transformations_(self) -> ByColumn[Transformation | Quantifications]:
-        """Each variable's transformation, of mean 0 and variance 1, by name or position."""
-        return ByColumn(self.header, [term.shown for term in self.model_.terms])
-
-    @property
-    def levels_(self) -> ByColumn[Level | None]:
-        """The level that each variable got."""
-        return ByColumn(self.header, [term.level for term in self.model_.terms])
 
 
 class OptimalScalingPCA(HomogeneityEstimator):

@@ -161,7 +161,8 @@ def _few(sets: Groups) -> Groups:
 
 
 def _two_components(model: Any, X: Any, against: str, figure: str) -> tuple[Table, np.ndarray, str]:
-    require(model, ComponentsRegressor, figure, "an AdditiveComponentsRegressor or its CV version")
+    takes = "an AdditiveComponentsRegressor or its CV version (plot.objects draws PCA's biplot)"
+    require(model, ComponentsRegressor, figure, takes)
     check_choice("against", against, ["rest", "second"])
     count = len(model.components_)
     if count < 2:

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from nostra.data.table import read_table
 from nostra.multivariate.categories import short_label
 from nostra.multivariate.components import Components
 from nostra.plot import plane, style
@@ -138,7 +137,7 @@ def objects(
 
     Parameters
     ----------
-    groups : array, optional
+    groups : array, or the name of a column of X, optional
         Colours the rows.
     dimensions : one or two numbers from 1, optional
         By default the first two. One gives a histogram.
@@ -151,7 +150,7 @@ def objects(
     fitted = plane.components_of(model, "objects")
     drawn = plane.chosen_dimensions(fitted, dimensions)
     check_integer("n_arrows", n_arrows, 0)
-    table = read_table(X, fitted.header, type(model).__name__)
+    table, groups = model.read_new(X), X[groups] if isinstance(groups, str) else groups
     points, sets = np.asarray(model.transform(X))[:, drawn], Groups.read(groups, table)
     if len(drawn) == 1:
         return _histogram(ax, plane.dimension_title(fitted, drawn[0]), points[:, 0], sets)
