@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.stats import chi2
 from statsmodels.genmod import families
 
 import nostra
@@ -77,6 +78,14 @@ def test_likelihoods_match_statsmodels(pair, family):
     assert_allclose(model.fit(X, y).deviance_, full.deviance, rtol=1e-8)
     scores = model.predict_terms(X).sum(axis=1) + model.intercept_
     assert_allclose(scores, full.predict(which="linear"), atol=1e-5)
+    row, small = (
+        nostra.term_tests(model, X, y).loc[name],
+        smf.glm(ADDITIVE, data, family=full.family),
+    )
+    # Counts may be overdispersed, so they get a resampled score test, which is only near this.
+    expected = chi2.sf(small.fit().deviance - full.deviance, 3)
+    assert_allclose(row["p_value"], expected, atol=1e-6 if family == "binomial" else 0.1)
+    assert row["df"] == 3
 
 
 def test_an_empty_cell_gets_no_interaction_and_no_degree_of_freedom(table):
