@@ -42,4 +42,15 @@ VectorXd smoothing_axis(const Moments& moments, double rows) {
          tuning::kValueBlend / range * values;
 }
 
+VectorXd bending_axis(const Moments& moments) {
+  const VectorXd ranks = ranks_of(moments), values = moments.original().tail(ranks.size());
+  const auto quantile = [&](double share) {
+    return values[std::min<Index>((ranks.array() < share).count(), ranks.size() - 1)];
+  };
+  const double scale = std::max(quantile(0.75) - quantile(0.25), tuning::kLeastBendScale);
+  const VectorXd drawn_in = ((values.array() - quantile(0.5)) / scale).asinh();
+  return drawn_in / std::max(drawn_in.maxCoeff() - drawn_in.minCoeff(), 1e-9) +
+         tuning::kBendKnotBlend * VectorXd::LinSpaced(values.size(), 0, 1);
+}
+
 }  // namespace nostra

@@ -13,4 +13,7 @@ VectorXd clipped_values(const Moments& moments, double rows, double reach = 0);
 // Strictly rising from about 0 to 1. Curves are smooth along this axis.
 VectorXd smoothing_axis(const Moments& moments, double rows);
 
+// The same, but a smooth function of the values. Ranks are not: they follow every chance cluster.
+VectorXd bending_axis(const Moments& moments);
+
 }  // namespace nostra

@@ -5,15 +5,23 @@
 namespace nostra {
 namespace {
 
-Models choose_models(Committee& committee) {
+Models choose_models(Committee& committee, Detail detail) {
   const Models empty = committee.empty_models(), joint = committee.fit_jointly();
+  if (detail == Detail::draft) return committee.grow(tuning::kCurves, joint);
   const double joint_error = committee.error(joint);
-  const Models lines = committee.grow(tuning::kLines, empty, joint_error);
+  const Models lines = committee.grow(
+      detail == Detail::smooth ? std::span(tuning::kSmoothCurves).first(tuning::kStraightOfSmooth)
+                               : tuning::kLines,
+      empty, joint_error);
   // Growing from nothing leaves out useless predictors, and forces no line on a curve. So the joint
   // fit is the start only where it has found something that boosted lines could not.
   const Models& start =
       committee.is_clearly_less(joint_error, committee.error(lines)) ? joint : empty;
   const Models straight = committee.mix({&lines, &joint});
+  if (detail == Detail::smooth) {
+    const Models smooth = committee.grow(tuning::kSmoothCurves, start);
+    return committee.mix({&straight, &smooth});
+  }
   const Models curves = committee.grow(tuning::kCurves, start);
   const Models steps = committee.grow(tuning::kSteps, start);
   return committee.mix({&straight, &curves, &steps});
@@ -73,11 +81,15 @@ VectorXd rises_of(const Sample& whole, Index term, const Fit& fit, const VectorX
 }  // namespace
 
 Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule,
-              const Report& report) {
+              Detail detail, const Report& report) {
   Committee committee(whole, folds, schedule, report);
   const std::vector<Variable>& variables = committee.variables();
-  const Models models = choose_models(committee);
-  Boosted result{{}, committee.error(models), MatrixXd(variables.size(), kResolutions)};
+  const Models models = choose_models(committee, detail);
+  Boosted result{{},
+                 committee.error(models),
+                 MatrixXd(variables.size(), kResolutions),
+                 MatrixXd(whole.layout().size(), folds.size())};
+  for (Index k = 0; k < result.folds.cols(); ++k) result.folds.col(k) = models[k].rowwise().sum();
   Fit& fit = result.fit;
   fit.sweeps = committee.sweeps();
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "boost/committee.hpp"
+#include "boost/detail.hpp"
 
 namespace nostra {
 
@@ -17,10 +18,13 @@ struct Boosted {
   // more length of that range it rises by this much, on either side, and then it is flat. Close
   // predictors need this, since their large slopes cancel only while all of them go on.
   MatrixXd rises;
+
+  // A column per fold: the sum of its components, with its response's coefficients as in `fit`.
+  MatrixXd folds;
 };
 
 // Fits the variables of the schedule's one component. All the samples must have one layout.
 Boosted boost(const Sample& whole, const std::vector<Fold>& folds, const Schedule& schedule,
-              const Report& report);
+              Detail detail, const Report& report);
 
 }  // namespace nostra

@@ -133,9 +133,10 @@ Models Committee::grow(std::span<const Candidate> candidates, const Models& star
   std::vector<std::optional<Booster>> boosters(folds_.size());
   Models models(folds_.size());
   SoftChoice choice(whole_.total_weight());
+  const Index most = std::min(kMostSweeps, schedule_.stopping.max_sweeps);
   // The first round runs no sweep, so that the start itself is a candidate.
   for (Index done = 0, best = 0, stride = 0;
-       done <= std::min<Index>(kPatience * best + kExtraSweeps, kMostSweeps);
+       done <= std::min<Index>(kPatience * best + kExtraSweeps, most);
        stride = 1 + done / kChecksPerDoubling) {
     const double operations = (stride + 1) * kPassesPerSweep * pass_cost_;
     const double pooled = pooled_error(operations, [&](Index k) -> const MatrixXd& {

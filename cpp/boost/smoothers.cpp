@@ -234,7 +234,7 @@ std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Sh
   const Basis& basis = moments.basis();
   if (!basis.ordered) {
     const Index count = (moments.means().array() > 0).count();
-    if (kind == categories && count > 1)
+    if ((kind == categories || kind == labels) && count > 1)
       smoothers.push_back(std::make_unique<Shrinkage>(moments, df));
     if (kind == many_categories && count >= tuning::kManyCategories)
       smoothers.push_back(
@@ -252,6 +252,8 @@ std::vector<std::unique_ptr<Smoother>> make_smoothers(const Moments& moments, Sh
         (df > tuning::kFineDf || moments.size() <= tuning::kFewValues)) {
       smoothers.push_back(std::make_unique<Shrinkage>(moments, df));
     }
+    if (kind == bend)
+      smoothers.push_back(std::make_unique<Penalised>(moments, bending_axis(moments), 2, df));
     if (kind == curve || kind == walk) {
       smoothers.push_back(std::make_unique<Penalised>(moments, smoothing_axis(moments, rows),
                                                       kind == walk ? 1 : 2, df));

@@ -12,8 +12,10 @@ struct Resolution {
     line,             // a straight line, or the shift of the missing values or of a special code
     curve,            // a curve of about `df` parameters, by a penalty on its bends
     walk,             // the same by a penalty on its slopes, which follows sharper turns
+    bend,             // a curve along an axis that has no kinks itself
     step,             // the best single step
     categories,       // a mean per category or value, shrunk to about `df` parameters
+    labels,           // the same, but only for categories without an order
     many_categories,  // the same, with parameters in proportion to the number of categories
   };
   Kind kind;

@@ -29,6 +29,12 @@ constexpr Candidate kCurves[] = {{{line}, 0},           {{categories, 1}, 0},  {
 constexpr Candidate kSteps[] = {
     {{line}, 0}, {{categories, 2}, 0}, {{categories, 8}, 1}, {{step}, 2}, {{many_categories}, 2}};
 
+// For smooth detail, these replace the curves and the steps. The first few replace the lines.
+constexpr Candidate kSmoothCurves[] = {
+    {{line}, 0},       {{labels, 1}, 0}, {{labels, 4}, 1}, {{many_categories}, 1},
+    {{labels, 30}, 1}, {{bend, 2.5}, 1}, {{bend, 6}, 1}};
+constexpr std::size_t kStraightOfSmooth = 4;
+
 // ---- A sweep
 
 // The share of a weak fit that is added. Less costs more sweeps; more overshoots on small tables.
@@ -71,6 +77,11 @@ constexpr double kEdgeRows = 4, kEdgeShare = 0.2;
 // Curves are smooth along a blend of the ranks (which resist outliers), the places of the knots
 // (which spread tied values) and the values themselves (which keep a line straight).
 constexpr double kRankBlend = 0.4, kKnotBlend = 0.3, kValueBlend = 0.3;
+
+// Bends are smooth along asinh(value / scale). The scale is the distance between the quartiles, or
+// this many standard deviations if most values are tied. A trace of the knots' places keeps
+// neighbours apart.
+constexpr double kLeastBendScale = 0.1, kBendKnotBlend = 0.02;
 
 // The best of k steps fits noise like 1 + kStepSearchCost * log(k) parameters.
 constexpr double kStepSearchCost = 0.6;

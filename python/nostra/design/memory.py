@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from nostra.data.columns import Numbers
 from nostra.data.summary import Summary
 from nostra.design.dataset import Dataset, Reading
 from nostra.design.design import Design
-from nostra.design.encoder import ColumnKey
+from nostra.design.encoder import ColumnKey, Encoder
 from nostra.design.folds import Split, is_partition, make_splits
-from nostra.design.rows import Block, EncodedRows, Fold, Result, other_folds
+from nostra.design.rows import Block, EncodedRows, Fold, Result, Working, other_folds
 from nostra.design.source import Source
 from nostra.runtime.memory import check_memory
 
@@ -143,6 +144,30 @@ class MemoryRows(EncodedRows):
     ) -> Callable[..., Result]:
         block = Block.of(self.dataset, self.design.encoder, self.block.arrays, sample.layout)
         return prepare(block.reweighted(self.weights))
+
+    def working_samples(
+        self, folds: Sequence[Fold], encoder: Encoder, working: Working
+    ) -> tuple[core.Sample, list[tuple[core.Sample, core.Sample]]]:
+        block, n_rows = self.block, self.dataset.n_rows
+        whole = np.ones(n_rows) if self.weights is None else self.weights
+        if not self.keeps_rows(n_rows // len(folds), exact=False):
+            sums = (f.training_weights(block) + f.held_out_weights(block) for f in folds)
+            tested = sum(fold.held_out_weights(block) for fold in folds)
+            if all(np.allclose(own, whole) for own in chain([tested], sums)):
+                return super().working_samples(folds, encoder, working)
+        arrays, factors = working(block)
+        encoded = Block.of(self.dataset, encoder, arrays).encoded
+
+        def sample(weights: np.ndarray) -> core.Sample:
+            count = int(np.count_nonzero(weights))
+            return encoded.sample(weights * factors, self.keeps_rows(count, exact=False))
+
+        return sample(whole), [
+            (sample(f.training_weights(block)), sample(f.held_out_weights(block))) for f in folds
+        ]
+
+    def only_block(self) -> Block:
+        return self.block
 
     def curves(
         self,

@@ -46,6 +46,10 @@ class Block:
         return replace(self, weights=weights)
 
 
+# For a block: an array per term, and a factor on each row's weight.
+Working = Callable[[Block], tuple[list[np.ndarray], np.ndarray]]
+
+
 class Fold(NamedTuple):
     """One fold of a cross-validation. Its samples are built on demand."""
 
@@ -113,6 +117,22 @@ class EncodedRows(ABC):
         """
         return lambda *arguments: self.reduce(partial(_prepared, prepare, arguments), merge)
 
+    def working_samples(
+        self, folds: Sequence[Fold], encoder: Encoder, working: Working
+    ) -> tuple[core.Sample, list[tuple[core.Sample, core.Sample]]]:
+        """All the rows, and both sides of each fold, with other arrays and factors on the weights.
+
+        This takes one pass, and needs folds that partition the rows.
+        """
+        weights = [fold.held_out_weights for fold in folds]
+        cells = self.reduce(partial(_working_products, encoder, working, weights), add_cells)
+        whole, sides = other_folds(encoder.layout(), cells, weights)
+        return whole, [(own.training(), own.held_out()) for own in sides]
+
+    def only_block(self) -> Block | None:
+        """All the rows, if they are in memory together."""
+        return None
+
     @abstractmethod
     def curves(
         self,
@@ -129,6 +149,18 @@ class EncodedRows(ABC):
     def factor(self, sample: core.Sample, terms: list[int], c: np.ndarray) -> np.ndarray | None:
         """With fewer rows than terms, the scaled term values F; their covariance matrix is F'F."""
         return None
+
+
+def _working_products(
+    encoder: Encoder, working: Working, weights: list[Callable[[Block], np.ndarray]], block: Block
+) -> list[CrossProducts]:
+    arrays, factors = working(block)
+    encoded = Block.of(block.dataset, encoder, arrays).encoded
+    return [encoded.cross_products(own(block) * factors) for own in weights]
+
+
+def add_cells(parts: list[list[CrossProducts]]) -> list[CrossProducts]:
+    return [add_products(cell) for cell in zip(*parts, strict=True)]
 
 
 def _prepared(

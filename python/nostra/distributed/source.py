@@ -26,7 +26,7 @@ from nostra.design.rows import (
     EncodedRows,
     Fold,
     Result,
-    add_products,
+    add_cells,
     other_folds,
 )
 from nostra.design.source import Source
@@ -249,7 +249,7 @@ class DaskRows(EncodedRows):
                 f"partition would take {n_bytes / 1e9:,.1f} GB of memory. Bin the finest columns, "
                 f"with Ordinal(bins=...) or by grouping categories: {name!r} has {sizes.max():,}."
             )
-        return self.reduce(task, _add_cells, 8 if n_bytes < 2**23 else 2)
+        return self.reduce(task, add_cells, 8 if n_bytes < 2**23 else 2)
 
 
 def _call(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -300,7 +300,3 @@ def _products_under(
     weigh: Callable[[Block], list[np.ndarray]], block: Block
 ) -> list[CrossProducts]:
     return list(map(block.encoded.cross_products, weigh(block)))
-
-
-def _add_cells(parts: list[list[CrossProducts]]) -> list[CrossProducts]:
-    return [add_products(cell) for cell in zip(*parts, strict=True)]

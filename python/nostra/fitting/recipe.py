@@ -47,7 +47,10 @@ class Recipe:
         pairs = read_pairs(self.stated_pairs, source.header)
         rows = source.encode(self.rules(source.header), self.objective.roles, pairs)
         if "exposure" in rows.design.summaries and not self.objective.takes_exposure:
-            raise ValueError("Only OptimalScalingGLM, with a log link, takes an exposure.")
+            raise ValueError(
+                "Only a family with a log link takes an exposure: use OptimalScalingGLM or "
+                "AdditiveComponentsRegressorCV, with family='poisson', 'gamma' or Tweedie(power)."
+            )
         return rows
 
     def solve(self, rows: EncodedRows) -> Solution:

@@ -1,9 +1,9 @@
 """What a solver returns, and how it becomes a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,6 +96,11 @@ class Solution(ABC):
         """The predictors' terms, summed over the components."""
         return self.rows.curves(self.sample, self.design.predictor_terms, self.total)
 
+    @property
+    def term_sums(self) -> Callable[[Block], np.ndarray]:
+        """Gives the sum of the terms in a block, rows by outputs. It can be pickled."""
+        return partial(_sums_of, self.curves)
+
     def user_curves(self, output: int = 0) -> list[tuple[int, Curve]]:
         """One output's `curves` on the user's values, each with its predictor."""
         pairs = zip(self.design.predictor_terms, self.curves.export()[output], strict=True)
@@ -166,3 +171,7 @@ class Solution(ABC):
                 FittedTerm(columns[j], [functions[strongest][j]], signs * np.abs(weights[j]))
             )
         return terms
+
+
+def _sums_of(curves: core.Curves, block: Block) -> np.ndarray:
+    return curves.sums(block.arrays)

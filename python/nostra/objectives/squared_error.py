@@ -134,7 +134,7 @@ class SquaredErrorSolution(Solution):
         return np.array([center - at_center / slope])
 
     def working_response(self, block: Block) -> WorkingResponse:
-        fitted = self.curves.sums(block.arrays)
+        fitted = self.term_sums(block)
         return WorkingResponse(fitted, self._response_curves.sums(block.arrays) - fitted)
 
     def row_losses(self, block: Block) -> np.ndarray:
@@ -150,7 +150,7 @@ class SquaredErrorSolution(Solution):
 
         def scores() -> ScoreSummary:
             return rows.reduce(
-                partial(_summarise_block, self.curves, design.n_samples), merge_scores
+                partial(_summarise_block, self.term_sums, design.n_samples), merge_scores
             )
 
         y, c = design.role_variables["y"], self.response[:, 0]
@@ -205,9 +205,11 @@ class SquaredErrorSolution(Solution):
         return Collinearity.of_correlations(self.sample.covariances(terms, c))
 
 
-def _summarise_block(curves: core.Curves, n_samples: float, block: Block) -> ScoreSummary:
+def _summarise_block(
+    sums: Callable[[Block], np.ndarray], n_samples: float, block: Block
+) -> ScoreSummary:
     y = block.dataset.columns["y"].as_numbers().values
-    return summarise_scores(curves.sums(block.arrays)[:, 0], y, block.weights, n_samples)
+    return summarise_scores(sums(block)[:, 0], y, block.weights, n_samples)
 
 
 @dataclass(frozen=True)

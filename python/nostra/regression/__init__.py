@@ -2,7 +2,7 @@
 
 from nostra.objectives.families import Tweedie
 from nostra.regression.bagging import BaggedScalingRegressor
-from nostra.regression.boosting import AdditiveComponentsRegressorCV
+from nostra.regression.boosting import AdditiveComponentsClassifierCV, AdditiveComponentsRegressorCV
 from nostra.regression.classifier import OptimalScalingClassifier
 from nostra.regression.components import AdditiveComponentsRegressor
 from nostra.regression.glm import OptimalScalingGLM, OptimalScalingLogit
@@ -12,6 +12,7 @@ from nostra.regression.regressor import OptimalScalingRegressor
 
 # Every estimator is listed here, which exports it and lets model files hold it.
 __all__ = [
+    "AdditiveComponentsClassifierCV",
     "AdditiveComponentsRegressor",
     "AdditiveComponentsRegressorCV",
     "BaggedScalingRegressor",

@@ -1,129 +1,90 @@
 """Additive components whose number, resolution and length the data choose."""
 
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from nostra._core.boost import boost
-from nostra.data.summary import Summary
-from nostra.data.table import Header
-from nostra.design.rows import EncodedRows
+from nostra.design.dataset import roles_of
+from nostra.fitting.boosting import LeastSquaresBoosting, LikelihoodBoosting
 from nostra.fitting.estimator import RecipeEstimator
 from nostra.fitting.recipe import Recipe
-from nostra.levels.level import Level
-from nostra.levels.rules import Rule, rules_for
-from nostra.levels.splines import Flexible
-from nostra.model.diagnostics import FittedComponent
-from nostra.model.transformation import Transformation
+from nostra.model.summary import ModelSummary, summarise_likelihood
+from nostra.objectives.families import Classes, Family, amount_family
+from nostra.objectives.likelihood import Likelihood
 from nostra.objectives.schedule import Schedule
-from nostra.objectives.solution import Solution
-from nostra.objectives.squared_error import SquaredError, SquaredErrorSolution, core_schedule
+from nostra.objectives.squared_error import SquaredError
 from nostra.regression.interfaces import ComponentsRegressor
+from nostra.regression.likelihood_models import AmountModel, ClassModel
 from nostra.runtime.parameters import draw_seed
-from nostra.runtime.progress import progress
-from nostra.scaling.curves import Curve
-
-# The points of all the curves together, which bounds the cross-products, and of each.
-_ALL_POINTS, _FEWEST_POINTS, _MOST_POINTS = 2048, 32, 255
 
 
-@dataclass(frozen=True)
-class _Unrestricted(Rule):
-    """Whatever has an order may take any shape along it."""
+class _Booster(RecipeEstimator):
+    levels: Any
+    cv: Any
+    random_state: Any
+    interactions: Any
+    detail: str
+    deviance_: float
+    null_deviance_: float
 
-    def _for_numbers(self, summary: Summary) -> Level:
-        return self.level
+    def summary(self) -> ModelSummary:
+        """The size and fit of the model, and each term's level, weight and missing share."""
+        model = self.fitted_model
+        if not (model.link.takes_exposure or hasattr(self, "classes_")):
+            return RecipeEstimator.summary(self)
+        name = type(self).__name__
+        return summarise_likelihood(name, model, self.deviance_, self.null_deviance_, None)
 
-    def _for_labels(self, summary: Summary) -> Level:
-        return self.level if summary.ordered else self._unordered(summary)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _BoostedSolution(SquaredErrorSolution):
-    """Its straight curves go on past the training range, so that close predictors still cancel."""
-
-    rises: np.ndarray  # components by predictors; see `Piecewise.continued`
-
-    def user_curves(self, output: int = 0) -> list[tuple[int, Curve]]:
-        rises = self.rises.sum(axis=0)
-        return [(j, curve.continued(rises[j])) for j, curve in super().user_curves(output)]
-
-    def _components(self) -> list[FittedComponent]:
-        def continued(own: Transformation, rise: float, weight: float) -> Transformation:
-            return replace(own, curves=[own.curves[0].continued(rise / weight)]) if weight else own
-
-        return [
-            replace(
-                own, transformations=list(map(continued, own.transformations, rises, own.coef_))
-            )
-            for own, rises in zip(super()._components(), self.rises, strict=True)
-        ]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Boosting(Recipe):
-    @property
-    def is_one_converged_component(self) -> bool:
-        return False
-
-    def rules(self, header: Header) -> list[list[Rule]]:
-        points = min(max(_ALL_POINTS // len(header.names), _FEWEST_POINTS), _MOST_POINTS)
-        rules = rules_for(self.levels[0], header, _Unrestricted(Flexible()))
-        budgeted = {
-            rule: replace(rule, level=rule.level.with_budget(points)) for rule in set(rules)
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "reading": self.reading,
+            "levels": [self.levels],
+            "schedule": Schedule(),
+            "cv": self.cv,
+            "seed": draw_seed(self.random_state),
+            "interactions": self.interactions,
+            "detail": self.detail,
         }
-        return [[budgeted[rule] for rule in rules]]
 
-    def solve(self, rows: EncodedRows) -> Solution:
-        whole, folds = rows.folds(self.cv, self.seed, own_ranges=False)
-        samples = [(fold.training(), fold.held_out()) for fold in folds]
-        with progress(None, "Rounds of sweeps") as advance:
-            boosted = boost(whole, samples, core_schedule(rows.design, self.schedule), advance)
-        fit = boosted.fit
-        used = [m for m, c in enumerate(fit.components) if np.abs(c).max() > 1e-12] or [0]
-        # A level that the user named keeps its own rule beyond the range.
-        goes_on = [type(level) is Flexible for level in rows.design.levels[0]]
-        solution = _BoostedSolution(
-            rows=rows,
-            sample=whole,
-            schedule=self.schedule,
-            variables=rows.design.variables * len(used),
-            coefficients=[fit.components[m][:, None] for m in used],
-            response=-fit.response[:, None],
-            losses=[fit.losses[m] for m in used],
-            rises=boosted.rises[:, used].T * goes_on,
-            is_regularised=True,
-        )
-        solution.attributes.update(cv_error_=boosted.error * solution.unit**2, n_iter_=fit.sweeps)
-        return solution
+    def _recipe_for(self, family: Family) -> Recipe:
+        return LikelihoodBoosting(objective=Likelihood(family), **self._settings())
 
 
-class AdditiveComponentsRegressorCV(ComponentsRegressor, RecipeEstimator):
+class AdditiveComponentsRegressorCV(_Booster, AmountModel, ComponentsRegressor):
     """Additive prediction components that the data choose: the estimator to use for accuracy.
 
     In each fold it adds many small sweeps. Each gives the predictors with most to gain a line, a
     curve or a step, whichever gains most for its size. The held-out error decides when to stop,
     and the folds' models are averaged. The updates are gathered by resolution into at most three
-    components: lines, smooth curves, and fine detail.
+    components: lines, smooth curves, and fine detail. Pairs, if asked for, are one more.
 
     Parameters
     ----------
     levels : "auto", level or dict
-        Levels and directions that the result must obey. Other numbers and ordered categoricals may
-        take any shape, so name integer codes without an order as nominal.
+        Levels and directions that the result must obey, pairs included. Other numbers and ordered
+        categoricals may take any shape, so name integer codes without an order as nominal.
     cv : int, splitter or pairs of positions
         A number means shuffled folds, which keep the rows of a group together.
     random_state : int, RandomState or None
         Shuffles the folds.
+    family : {"gaussian", "poisson", "gamma"} or Tweedie(power)
+        Least squares; or, with a log link and any exposure, as for `OptimalScalingGLM`.
+    interactions : "auto", int or list of pairs of columns
+        "auto" keeps as many pairs as pay on held-out rows, and a number at most so many. The pairs
+        in a list are all kept. With 0 the model is additive.
+    detail : {"fine", "smooth"}
+        "smooth" allows no steps or sharp turns. Its curves are easier to read, and predict worse
+        where the truth has such detail.
     response, missing, handle_unknown, n_jobs, weight_type
-        As for `OptimalScalingRegressor`.
+        As for `OptimalScalingRegressor`. Only the Gaussian family can transform the response.
 
     Attributes
     ----------
     cv_error_ : float
-        The folds' held-out mean squared error: in y's units, unless y is transformed. It chose the
-        model, so it is a little optimistic; `compare` gives an unbiased figure.
+        The folds' held-out mean squared error (in y's units, unless y is transformed) or mean
+        deviance. It chose the model, so it is a little optimistic; `compare` is unbiased.
+    deviance_, null_deviance_ : float
+        Of the families with a log link: on the training rows, with the predictors and without.
     n_iter_ : int
         The sweeps that each fold ran.
     """
@@ -138,6 +99,9 @@ class AdditiveComponentsRegressorCV(ComponentsRegressor, RecipeEstimator):
         random_state: Any = 0,
         n_jobs: int | None = None,
         weight_type: str = "sampling",
+        family: Any = "gaussian",
+        interactions: Any = 0,
+        detail: str = "fine",
     ) -> None:
         self.levels = levels
         self.response = response
@@ -147,17 +111,102 @@ class AdditiveComponentsRegressorCV(ComponentsRegressor, RecipeEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.weight_type = weight_type
+        self.family = family
+        self.interactions = interactions
+        self.detail = detail
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family != "gaussian"
+        return tags
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """Each term's standard deviation: over the response's or, with a log link, on its scale."""
+        return self.fitted_model.sizes
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+    ) -> Self:
+        """Choose and fit the components. A group's rows share a fold.
+
+        With a log link, the mean of y is in proportion to `exposure`, such as years insured.
+        """
+        return self._fit(X, roles_of(y, exposure), sample_weight, groups)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R² of the predictions or, with a log link, the share of the deviance explained."""
+        if exposure is None and not self.fitted_model.link.takes_exposure:
+            return ComponentsRegressor.score(self, X, y, sample_weight)
+        return super().score(X, y, sample_weight, exposure)
+
+    def recipe(self) -> Recipe:
+        family, least_squares = amount_family(self.family), SquaredError.of(self.response)
+        if not family.takes_exposure:
+            return LeastSquaresBoosting(objective=least_squares, **self._settings())
+        if least_squares != SquaredError.of("numeric"):
+            raise ValueError(
+                f"family={self.family!r} models y as it is, so response must be 'numeric'; got "
+                f"{self.response!r}. To transform y, use family='gaussian'."
+            )
+        return self._recipe_for(family)
+
+
+class AdditiveComponentsClassifierCV(_Booster, ClassModel):
+    """The automatic model of two, several or ordered classes: the one to use for accuracy.
+
+    It is `AdditiveComponentsRegressorCV` on the scale of log odds, with the terms of
+    `OptimalScalingLogit`. The held-out log loss makes every choice.
+
+    Parameters
+    ----------
+    levels : "auto", level or dict
+        As for `AdditiveComponentsRegressorCV`. Directions mean what they do in
+        `OptimalScalingLogit`.
+    response : {"nominal", "ordinal"} or Ordinal(order=...)
+        Ordinal classes, which must be numbers or have an order, get a cumulative logit model.
+    cv : int, splitter or pairs of positions
+        A number means folds that spread each class evenly, and keep the rows of a group together.
+    random_state, interactions, detail, missing, handle_unknown, n_jobs, weight_type
+        As for `AdditiveComponentsRegressorCV`.
+
+    Attributes
+    ----------
+    cv_error_ : float
+        The folds' held-out log loss. It chose the model, so it is a little optimistic.
+    deviance_, null_deviance_ : float
+        Minus twice the log likelihood of the training rows, with the predictors and without.
+    n_iter_ : int
+        The sweeps that each fold ran.
+    """
+
+    def __init__(
+        self,
+        levels: Any = "auto",
+        response: Any = "nominal",
+        cv: Any = 8,
+        missing: str = "category",
+        handle_unknown: str = "warn",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        weight_type: str = "sampling",
+        interactions: Any = 0,
+        detail: str = "fine",
+    ) -> None:
+        self.levels = levels
+        self.response = response
+        self.cv = cv
+        self.missing = missing
+        self.handle_unknown = handle_unknown
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.weight_type = weight_type
+        self.interactions = interactions
+        self.detail = detail
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose and fit the components. A group's rows share a fold."""
         return self._fit(X, {"y": y}, sample_weight, groups)
 
     def recipe(self) -> Recipe:
-        return _Boosting(
-            objective=SquaredError.of(self.response),
-            reading=self.reading,
-            levels=[self.levels],
-            schedule=Schedule(),
-            cv=self.cv,
-            seed=draw_seed(self.random_state),
-        )
+        return self._recipe_for(Classes(self.response))

@@ -80,7 +80,7 @@ class Joint:
         What is left is uncorrelated with every such function that the axes can express.
         """
         own = [np.eye(size) for size in self.shape]
-        pure, amounts = self._purified(surface.table.ravel(), own)
+        pure, amounts = self.purified(surface.table.ravel(), own)
         sides = np.split(amounts, [self.shape[0]])
         means = [np.average(v, weights=self.counts.sum(axis=1 - k)) for k, v in enumerate(sides)]
         first, second = (surface.axes[k].followed_by(sides[k] - means[k]) for k in range(2))
@@ -107,7 +107,7 @@ class Joint:
         mixtures = vectors[:, values > _NEGLIGIBLE] / np.sqrt(values[values > _NEGLIGIBLE])
         seen = products @ mixtures
         # Purification is a projection, so it keeps each of its eigenvectors whole or not at all.
-        kept, vectors = np.linalg.eigh(self.mean_products(seen, self._purified(seen, functions)[0]))
+        kept, vectors = np.linalg.eigh(self.mean_products(seen, self.purified(seen, functions)[0]))
         mixtures = mixtures @ vectors[:, kept > 1 - 1e-6]
         inflations, vectors = np.linalg.eigh(mixtures.T @ mixtures)
         return products @ (mixtures @ vectors[:, inflations <= most_inflation])
@@ -117,7 +117,7 @@ class Joint:
         height, width = self.shape
         return [np.repeat(functions[0], width, axis=0), np.tile(functions[1], (height, 1))]
 
-    def _purified(
+    def purified(
         self, tables: np.ndarray, functions: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The tables less their regression on the functions of one column; and its coefficients."""
