@@ -10,6 +10,7 @@ from nostra.clustering.importance import AttributeImportance
 from nostra.fitting.estimator import AdditiveEstimator, TableEstimator
 from nostra.inference.bootstrap import BootstrapResult
 from nostra.inference.components import ComponentsBootstrap
+from nostra.inference.publication import Report
 from nostra.model.diagnostics import FittedComponent
 from nostra.model.summary import ModelSummary
 from nostra.model.transformation import Quantifications, Transformation
@@ -33,6 +34,7 @@ RESULTS = [
     FittedComponent,
     ModelSummary,
     BootstrapResult,
+    Report,
     ComponentsSummary,
     ComponentsBootstrap,
     PenaltyPath,

@@ -6,6 +6,7 @@ from nostra.clustering import *  # noqa: F403
 from nostra.data import *  # noqa: F403
 from nostra.inference.bootstrap import bootstrap
 from nostra.inference.comparison import compare
+from nostra.inference.report import report
 from nostra.inference.term_tests import term_tests
 from nostra.io.files import load, save
 from nostra.io.sql import to_sql
@@ -24,6 +25,7 @@ __all__ = [
     "levels_from_spss",
     "load",
     "nnls",
+    "report",
     "save",
     "term_tests",
     "to_sql",

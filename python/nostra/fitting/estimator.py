@@ -103,6 +103,14 @@ class TableEstimator(BaseEstimator, ABC, Generic[Model]):
                 f"This {type(self).__name__} was fitted with weights, and without them its "
                 "resamples would describe another model. Pass the same sample_weight."
             )
+        if (
+            model is not None
+            and model.additive.diagnostics.has_exposure
+            and "exposure" not in roles
+        ):
+            raise ValueError(
+                f"This {type(self).__name__} was fitted with an exposure. Pass the same exposure."
+            )
         dataset = Dataset.read(
             X,
             roles,
@@ -219,11 +227,6 @@ class RecipeEstimator(AdditiveEstimator):
         strata: Any = None,
     ) -> MemoryRows:
         """Training rows for resampling, with the columns of the last fit if there was one."""
-        model = vars(self).get("model_")
-        if model is not None and model.diagnostics.has_exposure and "exposure" not in roles:
-            raise ValueError(
-                f"This {type(self).__name__} was fitted with an exposure. Pass the same exposure."
-            )
         source = self.read_again(X, roles, sample_weight, groups, strata)
         return self.recipe().encode(source)
 

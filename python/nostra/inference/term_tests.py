@@ -18,6 +18,7 @@ from nostra.fitting.estimator import RecipeEstimator, require_recipe
 from nostra.fitting.recipe import Recipe
 from nostra.inference import nulls
 from nostra.inference.likelihood_tests import LikelihoodTests
+from nostra.inference.linearised import Linearised
 from nostra.inference.rank import term_ranks
 from nostra.levels.rules import Named, Rule
 from nostra.objectives.discriminant import OptimalScoring
@@ -39,6 +40,7 @@ def term_tests(
     n_permutations: int = 499,
     *,
     groups: Any = None,
+    strata: Any = None,
     sample_weight: Any = None,
     exposure: Any = None,
     random_state: Any = 0,
@@ -64,6 +66,10 @@ def term_tests(
         Its settings are used and, if it is fitted, only its columns of X.
     n_permutations : int
         The most per predictor. The least p-value is 1 / (n_permutations + 1).
+    groups, strata : array, optional
+        A survey's sampling units and strata. With strata, the test is Rao and Scott's, of the
+        predictor without any penalty or monotone constraint. A transformed response, or few rows a
+        parameter, keeps the tests above, which take no credit for the strata.
     sample_weight, exposure : array, optional
         As in `fit`. A model that was fitted with them needs them here too.
 
@@ -83,7 +89,7 @@ def term_tests(
     check_integer("n_permutations", n_permutations, 1)
     with threads(n_jobs):
         rows = model.encode_again(
-            X, roles_of(y, exposure), sample_weight=sample_weight, groups=groups
+            X, roles_of(y, exposure), sample_weight=sample_weight, groups=groups, strata=strata
         )
         tester = _TESTERS[type(recipe.objective)](
             recipe, rows, n_permutations, draw_seed(random_state)
@@ -102,6 +108,7 @@ class _Tester(ABC):
         self.n_permutations, self.seed = n_permutations, seed
         self.whole = whole = recipe.solve(rows)
         self.schedule = whole.schedule
+        self.linear = None if rows.dataset.strata is None else Linearised.of(recipe, whole, rows)
         self.freed = self._with_lines_freed()
         self.freed_sample = (
             whole.sample if self.freed is rows else self.freed.sample(exact=self.schedule.is_exact)
@@ -110,6 +117,9 @@ class _Tester(ABC):
     def row(self, j: int) -> tuple[float, int, float, str, float]:
         loss, others = self.whole.losses[0], self.variables[:j] + self.variables[j + 1 :]
         lost = max(self._refit(others, self.schedule).losses[0] - loss, 0.0)
+        if self.linear is not None:
+            test = self.linear.test([j])
+            return lost, test.df, test.p_value, test.name, self._gain(j)
         return lost, *self._test(j, lost), self._gain(j)
 
     @abstractmethod
@@ -152,6 +162,7 @@ class _LeastSquaresTester(_Tester):
             not whole.transforms_response
             and self.schedule.alpha == 0
             and dataset.groups is None
+            and dataset.strata is None
             and (dataset.weights is None or dataset.copies is not None)
             and all(variable.shape != Shape.monotone for variable in self.variables)
         )

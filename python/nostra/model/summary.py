@@ -1,5 +1,6 @@
 """A model's summary, as text or HTML."""
 
+import textwrap
 from dataclasses import dataclass
 from html import escape
 
@@ -10,6 +11,8 @@ from nostra.model.additive import AdditiveModel
 
 # What choosing the better of two directions gains on noise, as measured on rating scales.
 _DIRECTION_DF = 0.6
+
+_WIDTH, _NAME_WIDTH = 100, 32  # characters
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,8 +32,12 @@ class ModelSummary:
     terms: pd.DataFrame
 
     def __repr__(self) -> str:
-        facts = "   ".join(f"{name}: {value}" for name, value in self.facts.items())
-        return "\n\n".join([f"{self.title}\n{facts}", *(own.to_string() for own in self._shown())])
+        lines = textwrap.wrap(self.title, _WIDTH)
+        for k, (name, value) in enumerate(self.facts.items()):
+            fact = f"{name}: {value}"
+            fits = k > 0 and len(lines[-1]) + 3 + len(fact) <= _WIDTH
+            lines += [f"{lines.pop()}   {fact}"] if fits else textwrap.wrap(fact, _WIDTH)
+        return "\n\n".join(["\n".join(lines), *map(_narrow, self._shown())])
 
     def to_html(self) -> str:
         facts = ", ".join(f"{name}: {value}" for name, value in self.facts.items())
@@ -51,6 +58,22 @@ class ModelSummary:
             if name in self.terms
         }
         return [self.terms.assign(**shown)]
+
+
+def _narrow(table: pd.DataFrame) -> str:
+    """The table as text. If it is too wide, long levels lose their settings and long names wrap."""
+    if max(map(len, (text := table.to_string()).splitlines())) <= _WIDTH:
+        return text
+    cells = table.astype(str)
+    if "level" in cells:
+        cells["level"] = cells["level"].str.replace(r"(?s)\(.{20,}", "(…)", regex=True)
+    names, rows = [], []
+    for name, row in zip(table.index, cells.to_numpy().tolist(), strict=True):
+        lines = textwrap.wrap(str(name), _NAME_WIDTH, subsequent_indent="  ") or [""]
+        names += lines
+        rows += [row] + [[""] * len(row)] * (len(lines) - 1)
+    text = pd.DataFrame(rows, names, table.columns).to_string(line_width=_WIDTH - 3)
+    return "\n".join(line.rstrip() for line in text.splitlines())
 
 
 def adjusted_r2(model: AdditiveModel) -> float:
@@ -118,4 +141,7 @@ def _summary(
     columns = (
         {"level": levels} | columns | {"missing": np.array(missing) / model.diagnostics.n_samples}
     )
+    if model.diagnostics.is_weighted:
+        is_sample = model.terms[0].transformations[0].marginal.is_weighted
+        facts["n"] += " rows, weighted" if is_sample else " (weighted count)"
     return ModelSummary(heading, facts, pd.DataFrame(columns, index=model.term_header.names))

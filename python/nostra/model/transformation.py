@@ -110,6 +110,12 @@ class Transformation:
         return is_ordinal or any(isinstance(curve, Lookup) for curve in self.curves)
 
     @property
+    def kind(self) -> str:
+        """What the numbers on the grid are. A date in a cycle is the time since that began."""
+        is_cycle = all(isinstance(own, Piecewise) and own.period for own in self.curves)
+        return "duration" if is_cycle and self.marginal.kind == "date" else self.marginal.kind
+
+    @property
     def knots(self) -> np.ndarray:
         """Where polynomial pieces or bins meet, with the ends of a spline's range."""
         pieces = self._pieces
@@ -142,9 +148,7 @@ class Transformation:
         """A frame of these values at the points of the full grid, as far as training had them."""
         grid = self.full_grid()
         points = (
-            grid.categories
-            if isinstance(grid, Labels)
-            else as_given(grid.values[:-1], self.marginal.kind)
+            grid.categories if isinstance(grid, Labels) else as_given(grid.values[:-1], self.kind)
         )
         if self.marginal.missing > 0:
             points = [*points, "(missing)"]
@@ -158,7 +162,7 @@ class Transformation:
         `from <= x < to`. Last come rows for any special codes and missing values that training had.
         Under sampling weights the count is a `weighted_count`. For dates, t is in seconds.
         """
-        pieces, kind, count = self._pieces, self.marginal.kind, self.marginal.count_name
+        pieces, kind, count = self._pieces, self.kind, self.marginal.count_name
         special = self.marginal.special
         apart = self.on(self.full_grid())[-1 - len(special) :]
         if self.is_categorical or pieces is None:
@@ -181,7 +185,6 @@ class Transformation:
             frame = pd.DataFrame(ranges | {f"c{k}": column for k, column in enumerate(table.T)})
             if len(table) == 2 and (table[0] == table[1]).all():  # one straight line
                 frame = frame[:1].assign(to=np.inf)
-            kind = "duration" if kind == "date" and pieces.period else kind  # within the period
             frame = frame.assign(**{name: as_given(frame[name], kind) for name in ranges})
             last = {f"c{k}": 0.0 * apart for k in range(table.shape[1])} | {"c0": apart}
             names = [f"(x = {code:g})" for code in special]

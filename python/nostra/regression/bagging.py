@@ -132,7 +132,7 @@ class BaggedScalingRegressor(ExposedRegressor):
         return get_tags(self.estimator) if _has_classes(self) else super().__sklearn_tags__()
 
     @property
-    def _base(self) -> RecipeEstimator:
+    def base(self) -> RecipeEstimator:
         base = OptimalScalingRegressor() if self.estimator is None else self.estimator
         if type(require_recipe(base, "BaggedScalingRegressor").recipe().objective) not in BAGS:
             raise TypeError(
@@ -142,12 +142,12 @@ class BaggedScalingRegressor(ExposedRegressor):
 
     @property
     def reading(self) -> Reading:
-        own, base = Reading(weight_type=self.weight_type), self._base.reading
+        own, base = Reading(weight_type=self.weight_type), self.base.reading
         return replace(base, weight_type=own.weight_type) if own.counts_copies else base
 
     @property
     def policy(self) -> Policy:
-        return self._base.policy
+        return self.base.policy
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
@@ -155,7 +155,7 @@ class BaggedScalingRegressor(ExposedRegressor):
         """Fit and average the models. With `groups`, whole groups are drawn."""
         check_integer("n_estimators", self.n_estimators, 1)
         check_choice("sampling", self.sampling, ["random", "correlation"])
-        recipe = self._base.recipe().for_resampling()
+        recipe = self.base.recipe().for_resampling()
         with threads(self.n_jobs):
             dataset = Dataset.read(
                 X, roles_of(y, exposure), self.reading, sample_weight=sample_weight, groups=groups

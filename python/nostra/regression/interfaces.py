@@ -13,6 +13,7 @@ from nostra.data.columns import Column
 from nostra.data.table import Table
 from nostra.design.design import pair_name
 from nostra.fitting.estimator import AdditiveEstimator
+from nostra.model.correlations import correlations
 from nostra.model.diagnostics import FittedComponent
 from nostra.model.summary import adjusted_r2
 from nostra.model.transformation import Transformation
@@ -55,6 +56,14 @@ class Regressor(TransformerMixin, RegressorMixin, AdditiveEstimator):
         table, response, weights = self._read_scored(X, y, sample_weight)
         actual, predicted = self.model_.comparable(response, self._scores(table), self.policy)
         return float(r2_score(actual, predicted, sample_weight=weights))
+
+    def correlations(self, X: Any, y: Any, sample_weight: Any = None) -> pd.DataFrame:
+        """The correlations of the predictors and y: `.loc["before"]` scaling, and `.loc["after"]`.
+
+        Before it, labels count by their rank, and missing values and special codes as the mean.
+        """
+        table, response, weights = self._read_scored(X, y, sample_weight)
+        return correlations(self.model_, table, response, weights, self.policy)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that `transform` returns."""
