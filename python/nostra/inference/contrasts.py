@@ -29,7 +29,7 @@ class Line(NamedTuple):
 
     term: int
     category: str
-    count: float
+    n: float
     is_reference: bool = False
     span: float = np.nan  # the distance between two numbers that are compared
 

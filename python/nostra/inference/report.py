@@ -225,7 +225,7 @@ def _table(
         "term": [term.name for term in terms],
         "label": [" × ".join(_label(names[j], labels) for j in term.columns) for term in terms],
         "category": lines["category"],
-        "n": lines["count"].astype(int),
+        "n": lines["n"].astype(int),
     }
     on_scale = np.asarray if _measure(model) == "Difference" else np.exp
     margin, parts = stdtrit(spread.df, (1 + confidence) / 2), []
