@@ -16,7 +16,7 @@ from nostra.model.summary import ModelSummary
 from nostra.model.transformation import Quantifications, Transformation
 from nostra.multivariate.estimators import HomogeneityEstimator
 from nostra.multivariate.summary import ComponentsSummary
-from nostra.regression import interfaces
+from nostra.regression import interfaces, likelihood_models
 from nostra.regression.penalised import PenaltyPath
 
 SHARED = {
@@ -26,6 +26,9 @@ SHARED = {
     "Every classifier": interfaces.Classifier,
     "OptimalScalingRegressor and its CV version": interfaces.OneComponentRegressor,
     "AdditiveComponentsRegressor and its CV version": interfaces.ComponentsRegressor,
+    "OptimalScalingLogit and its CV version": likelihood_models.ClassModel,
+    "OptimalScalingGLM and its CV version": likelihood_models.AmountModel,
+    "Generalised linear and bagged models": likelihood_models.ExposedRegressor,
     "OptimalScalingPCA and MultipleCorrespondence": HomogeneityEstimator,
 }
 RESULTS = [

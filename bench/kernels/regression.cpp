@@ -1,9 +1,12 @@
 // The kernels of regression. Those that stream the data count its bytes; the others, their flops.
+#include <numeric>
+
 #include "data/encoding.hpp"
 #include "data/summary.hpp"
 #include "design/cross_products.hpp"
 #include "design/curves.hpp"
 #include "limits.hpp"
+#include "objective/likelihood.hpp"
 #include "scaling/isotonic.hpp"
 #include "scaling/nnls.hpp"
 #include "solve/backfitter.hpp"
@@ -83,6 +86,23 @@ void design_cross_products(benchmark::State& state) {
   state.range(0) ? count_bytes(state, data.bytes()) : count_flops(state, 82.0 * 83 * kRows);
 }
 BENCHMARK(design_cross_products)->ArgName("categorical")->Arg(0)->Arg(1);
+
+// One Newton step's pass for a logistic model. Every pass but a few is without the Hessian.
+void likelihood_pass(benchmark::State& state) {
+  Data data(kRows, state.range(0));
+  data.values.col(kPredictors) = (data.values.col(kPredictors).array() > 0).cast<double>();
+  std::vector<Index> terms(kPredictors);
+  std::iota(terms.begin(), terms.end(), 0);
+  const Binomial family;
+  const RowLikelihood likelihood(family, data.design, Rows(kRows, nullptr), terms,
+                                 {data.design.columns.back(), {}, {}});
+  const VectorXd point = 0.1 * VectorXd::Random(1 + data.design.layout->size());
+  const HessianTerms covered = state.range(1) ? HessianTerms(terms) : std::nullopt;
+  for (auto _ : state) benchmark::DoNotOptimize(likelihood(point, covered));
+  // Three categorical terms share two bytes a row.
+  count_bytes(state, state.range(0) ? (8.0 + 2 * 7) * kRows : data.bytes());
+}
+BENCHMARK(likelihood_pass)->ArgNames({"categorical", "hessian"})->ArgsProduct({{0, 1}, {0, 1}});
 
 void monotone_sweep(benchmark::State& state) {
   const Index count = state.range(0) ? kRows : 1000;
