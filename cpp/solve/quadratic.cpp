@@ -71,6 +71,7 @@ class LassoTerm {
   void propose(const double* u, const double* slope, int direction, double lasso,
                VectorXd& change) {
     const Index size = block_->size();
+    if (size == 1) return void(change.setConstant(1, shrunk(*u, *slope, direction, lasso) - *u));
     const auto current = VectorXd::Map(u, size);
     target_.noalias() = own_.lazyProduct(current) - VectorXd::Map(slope, size);
     change = -current;
@@ -100,6 +101,15 @@ class LassoTerm {
   double square(const VectorXd& change) const { return change.dot(own_.lazyProduct(change)); }
 
  private:
+  // A term of one unknown, such as a line, has a formula.
+  double shrunk(double u, double slope, int direction, double lasso) const {
+    const double target = own_(0) * u - slope;
+    const double least = lasso * std::sqrt(std::max(covariances_(0), 0.0));
+    const bool vanishes = covariances_(0) <= noise_[0] || std::abs(target) <= least * (1 + 1e-9) ||
+                          target * block_->sign(0, direction) < 0;
+    return vanishes ? 0 : (target - std::copysign(least, target)) / own_(0);
+  }
+
   void solve(LeastSquares& problem, int direction) const {
     for (Index k = 0; k < block_->size(); ++k) problem.constrain(k, block_->sign(k, direction));
     problem.admit_free();
@@ -159,7 +169,7 @@ class LassoQuadratic final : public Quadratic {
       budget -= kOverhead * slope.size();
       // Later Newton steps take up what is left, until the step itself is next to nothing.
       first = std::max(first, largest);
-      if (largest <= std::max(1e-10 * first, 1e-22)) return true;
+      if (largest <= std::max(1e-8 * first, 1e-22)) return true;
     }
     return false;
   }

@@ -10,12 +10,18 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import nostra
 from likelihood_oracles import FAMILIES, draw, estimator, mixed_table, predictions
 from nostra import OptimalScalingGLM, OptimalScalingLogit, Ordinal, Tweedie, load, save
 
 
 @parametrize_with_checks(
-    [OptimalScalingLogit(weight_type="frequency"), OptimalScalingGLM(weight_type="frequency")]
+    [
+        OptimalScalingLogit(weight_type="frequency"),
+        OptimalScalingGLM(weight_type="frequency"),
+        nostra.OptimalScalingLogitCV(cv=2, alphas=3, weight_type="frequency"),
+        nostra.OptimalScalingGLMCV(cv=2, alphas=3, weight_type="frequency"),
+    ]
 )
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_conventions(estimator, check):

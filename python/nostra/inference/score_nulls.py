@@ -18,7 +18,7 @@ from nostra.objectives.likelihood import LikelihoodSolution
 # Draws are arrays of parameters by rows by draws.
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 
-_POOL = 100  # rows of like mean, whose residuals stand in for one another
+_POOL = 100  # rows of like mean, which exchange their residuals
 
 
 class GradientSampler(NamedTuple):
@@ -34,12 +34,13 @@ def gradient_sampler(fit: LikelihoodSolution, block: Block) -> GradientSampler:
     copies = np.ones(len(scores)) if seen.copies is None else seen.copies
     gradients = fit.scorer.derivatives(seen.y, scores)[1].T
     observed, shares = gradients * weights, weights / copies  # a copy's weight
-    size, df = copies.sum(), fit.attributes["df_"].sum() / scores.shape[1] + 1
-    squares = (gradients**2).sum(axis=0) * size / max(size - df, 1)  # a fit shrinks its residuals
+    df = fit.attributes["df_"].sum() / scores.shape[1] + 1
+    squares = (gradients**2).sum(axis=0)
 
     if fit.outcome.has_dispersion:
         seen = seen._replace(y=fit.link.predict(fit.outcome.center + fit.unit * scores))
         curvature = fit.scorer.derivatives(seen.y, scores, with_hessian=True)[2][:, 0]
+        squares /= _left_by_fit(curvature, shares, copies, df)
         # Rows that vary more than the family says get less weight, or a few would decide the test.
         excess = _dispersions(squares / curvature, copies, scores[:, 0])
         variances = curvature * excess
@@ -54,6 +55,7 @@ def gradient_sampler(fit: LikelihoodSolution, block: Block) -> GradientSampler:
         by_class = np.array([own.T for _, own, _ in each])
         variances = curvature = np.einsum("ki,kpi->i", chances, by_class**2)
         if np.ptp(shares) > 0:  # the weights may tell of the class
+            squares /= _left_by_fit(curvature, shares, copies, df)
             variances = curvature * _dispersions(
                 squares / curvature, copies * curvature, np.log(shares)
             )
@@ -63,6 +65,15 @@ def gradient_sampler(fit: LikelihoodSolution, block: Block) -> GradientSampler:
         draw = _other_signs(observed, groups.codes)
     noise = (shares * weights) @ variances / (weights @ curvature)
     return GradientSampler(observed, draw, seen, float(noise))
+
+
+def _left_by_fit(
+    curvature: np.ndarray, shares: np.ndarray, copies: np.ndarray, df: float
+) -> np.ndarray:
+    """About the share of each row's variance that its residual keeps: a heavy row pulls the fit."""
+    total = (copies * shares) @ curvature
+    noise = (copies * shares**2) @ curvature / total
+    return np.maximum(1 - df * curvature / total * (2 * shares - noise), 0.3)
 
 
 def _dispersions(ratios: np.ndarray, weights: np.ndarray, cause: np.ndarray) -> np.ndarray:
@@ -94,21 +105,20 @@ def _other_residuals(
     shares: np.ndarray,
     copies: np.ndarray,
 ) -> Draw:
-    """The skewness of a count depends on its mean, so a row draws from those of like mean."""
+    """The skewness of a count depends on its mean, so rows of like mean are permuted."""
     order, spreads = np.argsort(scores, kind="stable"), shares * np.sqrt(copies * variances)
     pools = np.array_split((gradients / np.sqrt(variances))[order], max(len(order) // _POOL, 1))
-    residuals = np.concatenate([pool - pool.mean() for pool in pools])
-    residuals /= residuals.std() or 1
-    sizes = np.array([len(pool) for pool in pools])
-    pool_of = np.empty(len(order), dtype=int)
-    pool_of[order] = np.repeat(np.arange(len(pools)), sizes)
-    starts, lengths = (sizes.cumsum() - sizes)[pool_of, None], sizes[pool_of, None]
+    pools = [pool - pool.mean() for pool in pools]
+    spreads /= np.concatenate(pools).std() or 1
 
     def draw(random: np.random.Generator, count: int) -> np.ndarray:
         if copies.max() > 1:  # a sum of many copies' residuals is normal
-            return (spreads[:, None] * random.standard_normal((len(order), count)))[None]
-        chosen = starts + (lengths * random.random((len(order), count))).astype(np.intp)
-        return (spreads[:, None] * residuals[chosen])[None]
+            residuals = np.concatenate(pools).std() * random.standard_normal((len(order), count))
+        else:
+            residuals = np.empty((len(order), count))
+            tiles = (np.repeat(pool[:, None], count, axis=1) for pool in pools)
+            residuals[order] = np.vstack([random.permuted(tile, axis=0) for tile in tiles])
+        return (spreads[:, None] * residuals)[None]
 
     return draw
 

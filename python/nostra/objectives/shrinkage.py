@@ -21,8 +21,9 @@ _COMMON_WEIGHT = 3.0
 # The common variances count this one, on the scale of the link, as one more part.
 _TYPICAL_VARIANCE = 0.25
 
-# The variances are settled once the fit moves by less than this, in chi-squared units.
-_SETTLED, _MOST_UPDATES = 0.003, 100
+# The variances are settled once the fit moves by less than this, in chi-squared units, for each
+# degree of freedom.
+_SETTLED, _MOST_UPDATES = 3e-4, 100
 
 
 class Part(NamedTuple):
@@ -88,7 +89,8 @@ class Prior:
                 squares[k] = mean[span] @ precision @ mean[span]
                 traces[k] = np.vdot(covariance[span, span], precision)
             self.df = np.maximum(ranks - traces / self.variances, 0)
-            if last is not None and (mean - last) @ hessian @ (mean - last) < _SETTLED:
+            settled = _SETTLED * max(self.df.sum(), 10)
+            if last is not None and (mean - last) @ hessian @ (mean - last) < settled:
                 break
             self._update(np.maximum(squares, 0))
             last = mean
@@ -108,9 +110,12 @@ class Prior:
 def inverse(matrix: np.ndarray) -> np.ndarray:
     """Of a symmetric matrix that is positive definite, or would be but for rounding."""
     diagonal = matrix.diagonal()
-    ridged = matrix + np.diag(1e-10 * np.where(diagonal > 0, diagonal, diagonal.max()) + 1e-300)
-    factor, failed = lapack.dpotrf(ridged.T, overwrite_a=True)
+    ridged = matrix.copy("K")
+    np.fill_diagonal(ridged, diagonal + 1e-10 * np.where(diagonal > 0, diagonal, diagonal.max()))
+    factor, failed = lapack.dpotrf(ridged if np.isfortran(ridged) else ridged.T, overwrite_a=True)
     if failed:
         return np.linalg.pinv(matrix, hermitian=True)
     upper, _ = lapack.dpotri(factor, overwrite_c=True)
-    return upper + np.triu(upper, 1).T
+    whole = upper + upper.T  # the other triangle holds zeros
+    np.fill_diagonal(whole, upper.diagonal())
+    return whole
