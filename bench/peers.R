@@ -37,7 +37,7 @@ jobs <- list(
                  xdegrees = 2, ydegrees = 1, xordinal = TRUE, yordinal = FALSE)
   }),
   princals = function() seconds(function() Gifi::princals(as.data.frame(data), ndim = argument), 3),
-  homals = function() seconds(function() Gifi::homals(as.data.frame(data), ndim = argument), 3),
+  homals = function() seconds(function() Gifi::homals(as.data.frame(data), ndim = argument)),
   bam_splines = function() {
     frame <- as.data.frame(X)
     bam_seconds(frame, sprintf("s(%s, bs = 'cr', k = 5)", names(frame)), TRUE)

@@ -56,9 +56,9 @@ def components() -> Iterator[Workload]:
 
 @group
 def components_sizes() -> Iterator[Workload]:
-    values = tall(20_000, 4)[0]
+    values = tall(10_000, 3)[0]
     codes = pd.DataFrame(values).rank().mul(2000 / len(values)).round().astype("category")
-    yield beside_prince("multiple correspondence, 20,000 x 4, 2,000 categories each", codes)
+    yield beside_prince("multiple correspondence, 10,000 x 3, 2,000 categories each", codes)
     wide = tall(200, 5000)[0]
     linear = {"scikit-learn's PCA": partial(make_pipeline(StandardScaler(), PCA(2)).fit, wide)}
     for level in ["numeric", "monotone"]:

@@ -30,12 +30,6 @@ MODELS = {
 }
 
 
-def expected_failures(estimator):
-    if estimator.weight_type == "frequency":
-        return {}
-    return {"check_sample_weight_equivalence_on_dense_data": "weights are not copies"}
-
-
 @pytest.mark.filterwarnings("ignore::nostra.DataWarning")  # the checks' tables are tiny
 @parametrize_with_checks(
     [
@@ -43,7 +37,6 @@ def expected_failures(estimator):
         for kind in [OptimalScalingPCA, MultipleCorrespondence]
         for weight_type in ["sampling", "frequency"]
     ],
-    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -231,7 +231,7 @@ class OptimalScalingPCA(HomogeneityEstimator):
         "auto" keeps the dimensions that beat 19 tables with permuted columns.
     levels : "auto", a level, or a dict of levels by column
         As for `OptimalScalingRegressor`, but "auto" gives a column of many numbers
-        `MonotoneSpline(1, 3)`, or one knot below 200 rows. `Nominal(multiple=True)` has a
+        `MonotoneSpline(1, 3)`, or fewer knots below 200 rows. `Nominal(multiple=True)` has a
         quantification for each dimension. An ordered transformation rises, unless its `direction`
         is "decreasing".
     missing : {"passive", "category", "mode", "listwise"}

@@ -12,6 +12,7 @@ from nostra.data.summary import Summary
 from nostra.data.table import Header
 from nostra.levels.categorical import Nominal
 from nostra.levels.level import Level
+from nostra.levels.numeric import Numeric
 from nostra.levels.rules import Rule, rules_for
 from nostra.levels.splines import MonotoneSpline
 from nostra.runtime.parameters import check_number
@@ -34,8 +35,8 @@ class _Restrained(Rule):
     def _for_numbers(self, summary: Summary) -> Level:
         if summary.has_few_values and (level := super()._for_numbers(summary)).has_steps:
             return level
-        has_rows = summary.present >= 200 - 1e-6  # fifty to a piece
-        return self.level if has_rows else MonotoneSpline(degree=1, n_knots=1)
+        rows = round(summary.present)  # each piece needs a few dozen
+        return self.level if rows >= 200 else MonotoneSpline(1, 1) if rows >= 40 else Numeric()
 
 
 @dataclass(frozen=True)
