@@ -165,6 +165,24 @@ def test_the_result_does_not_depend_on_the_threads():
     assert_array_equal(one, two)
 
 
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_chosen_pairs_are_resampled_and_bagged(n_classes, tmp_path):
+    X, random = table(400)
+    y = random.normal(both(X))
+    y = np.digitize(y, [0, 1.5][: n_classes - 1]) if n_classes else y
+    model = (Classifier if n_classes else Regressor)(interactions="auto", cv=3).fit(X, y)
+    result = nostra.bootstrap(model, X, y, n_resamples=5, random_state=0)
+    assert_allclose(result.resampled_weights["a:b"], result.weights["a:b"], rtol=0.7)
+    band = result.bands["a:b"]
+    assert np.corrcoef(band["estimate"], band["lower"] + band["upper"])[0, 1] > 0.9
+    bagged = nostra.BaggedScalingRegressor(model, n_estimators=4, random_state=0).fit(X, y)
+    assert bagged.score(X, y) == pytest.approx(model.score(X, y), abs=0.06)
+    assert (bagged.bands_["a:b"]["sd"] > 0).any()
+    assert_allclose(bagged.predict_terms(X).mean(), 0, atol=1e-9)
+    nostra.save(bagged, tmp_path / "model.json")
+    assert_array_equal(nostra.load(tmp_path / "model.json").predict(X), bagged.predict(X))
+
+
 def test_dask_refuses_pairs_with_the_reason():
     X, _ = table(100)
     with pytest.raises(ValueError, match="need the rows in memory"):

@@ -1,6 +1,7 @@
 """The average of many fitted regressions, which is itself one additive model."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from nostra.data.categories import Categories
 from nostra.design.encoder import ColumnKey
 from nostra.design.memory import MemoryRows
 from nostra.model.additive import AdditiveModel, Diagnostics, FittedTerm
+from nostra.model.interaction import Interaction
 from nostra.model.transformation import Transformation
 from nostra.objectives.calibration import ScoreSummary, summarise_scores
 from nostra.objectives.squared_error import has_numeric_response, response_link
@@ -41,6 +43,8 @@ class ModelSum:
         self._design, self._dataset = rows.design, rows.dataset
         self._curves: dict[ColumnKey, list[Curve]] = defaultdict(list)
         self._offsets: list[float] = []
+        self._pair_means: dict[tuple[int, int], float] = {}  # what centring took from each
+        self._chosen: dict[tuple[int, int], list[Interaction]] = defaultdict(list)
 
     def add(self, offset: float, curves: list[tuple[int, Curve]], response: Transformation) -> None:
         self._offsets.append(offset)
@@ -48,6 +52,17 @@ class ModelSum:
         self._curves["y"] += response.curves
         for predictor, curve in curves:
             self._curves[predictor].append(curve)
+
+    def add_pairs(self, pairs: dict[tuple[int, int], Interaction]) -> None:
+        """The pairs that the last member chose. The average has every pair that any member has."""
+        for columns, interaction in pairs.items():
+            self._chosen[columns].append(interaction)
+
+    def tables_of_pairs(self) -> Iterator[np.ndarray]:
+        """For each chosen pair, members by its full grid. One that left the pair out has 0."""
+        for members in self._chosen.values():
+            tables = np.array([own.on(own.full_grid()) for own in members])
+            yield np.pad(tables, [(0, len(self._offsets) - len(members)), (0, 0)])
 
     def average(self, lines: list[Transformation]) -> Average:
         """Centred and scaled on all the rows. `lines` are the predictors', for `split_sum`."""
@@ -61,7 +76,7 @@ class ModelSum:
             unit = self._spread(target.values)
 
         terms, means, scores = self.terms(lines, unit)
-        center = float(np.mean(self._offsets) + means.sum())
+        center = float(np.mean(self._offsets) + means.sum() + sum(self._pair_means.values()))
         bias = center - target.mean if is_numeric else 0.0
         r2 = 1 - self._spread((target.values - bias) / unit - scores) ** 2
 
@@ -92,6 +107,19 @@ class ModelSum:
             columns = self._design.variable_columns[j]
             terms.append(FittedTerm(columns, [standardised], np.array([weight])))
             scores += values / unit
+        for pair, members in self._chosen.items():
+            like, counts = members[0], np.mean([own.counts for own in members], axis=0)
+            total = replace(like.surface, table=np.sum([own.surface.table for own in members], 0))
+            mean = total.scaled(1 / len(self._offsets) / unit)
+            values = curve_on(mean, like.argument([self._dataset.columns[j] for j in pair]))
+            center = self._mean(values)
+            weight = self._spread(values - center)
+            surface = mean.shifted(-center).scaled(1 / (weight or 1))
+            terms.append(
+                FittedTerm(pair, [Interaction.of(like.names, surface, counts)], np.array([weight]))
+            )
+            scores += values - center
+            self._pair_means[pair] = center * unit
         return terms, means, scores
 
     def _centred(self, column: ColumnKey, like: Transformation) -> _Centred:

@@ -12,6 +12,7 @@ from nostra.fitting.grids import Grids, bands_of
 from nostra.fitting.recipe import Recipe
 from nostra.fitting.resampling import Draw, OutOfBag
 from nostra.model.additive import FittedTerm
+from nostra.model.interaction import Interaction
 from nostra.model.transformation import Transformation
 from nostra.model.unseen import IGNORE
 from nostra.objectives.likelihood import Likelihood, LikelihoodSolution
@@ -30,6 +31,7 @@ class Member(NamedTuple):
 
     draw: Draw
     curves: list[list[tuple[int, Curve]]]  # per output, with the predictor of each
+    pairs: dict[tuple[int, int], list[Interaction]]  # those that it chose, per output
     response: Transformation
     offsets: np.ndarray
     scores: np.ndarray  # rows by outputs
@@ -57,6 +59,7 @@ class Bag(ABC):
     def add(self, member: Member) -> None:
         for k, (total, out_of_bag) in enumerate(zip(self._sums, self._out_of_bag, strict=True)):
             total.add(float(member.offsets[k]), member.curves[k], member.response)
+            total.add_pairs({columns: own[k] for columns, own in member.pairs.items()})
             out_of_bag.add(member.draw, member.scores[:, k])
         self._on_grids.append(member.on_grids)
 
@@ -64,10 +67,15 @@ class Bag(ABC):
     def attributes(self) -> dict[str, Any]:
         """The estimator's fitted attributes, `model_` among them."""
 
-    def _bands(self, output: int, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The members' spread about the average's transformations, on all the grids."""
+    def _bands(self, output: int, means: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+        """For each term, the members' spread about the average's transformation."""
+        weights, of_pairs = np.split(np.where(weights == 0, 1, weights), [len(means)])
         terms = np.array(self._on_grids)[:, output] - self._grids.repeat(means)
-        return bands_of(terms / self._grids.repeat(np.where(weights == 0, 1, weights)), 0.95)
+        tables = zip(self._sums[output].tables_of_pairs(), of_pairs, strict=True)
+        return [
+            *self._grids.split(bands_of(terms / self._grids.repeat(weights), 0.95)),
+            *(bands_of(own / weight, 0.95) for own, weight in tables),
+        ]
 
 
 class _LeastSquaresBag(Bag):
@@ -87,7 +95,7 @@ class _LeastSquaresBag(Bag):
         weights = unit * np.where(model.sizes == 0, 1, model.sizes)
         return {
             "model_": model,
-            "spread_": self._grids.split(self._bands(0, term_means, weights)),
+            "spread_": self._bands(0, term_means, weights),
             "oob_error_": error,
             "oob_score_": 1 - error / variance if variance else np.nan,
         }
@@ -101,7 +109,7 @@ class _LikelihoodBag(Bag):
         self._whole = whole = cast(LikelihoodSolution, recipe.solve(rows))
         super().__init__(rows, lines, grids, len(whole.intercept))
         self._seen = whole.outcome.observe(rows.block, rows.weights)
-        spread = spread_of(whole.curves.sums(rows.block.arrays), rows.weights)
+        spread = spread_of(whole.term_sums(rows.block), rows.weights)
         self.wild = _WILD * whole.unit * (1 + spread)
 
     def attributes(self) -> dict[str, Any]:
@@ -119,12 +127,14 @@ class _LikelihoodBag(Bag):
             intercept=outcome.intercept(constants),
             terms=list(map(_joined, zip(*terms, strict=True))),
             link=outcome.link(constants),
-            diagnostics=replace(like.diagnostics, r2=np.full(len(terms), explained)),
+            diagnostics=replace(like.diagnostics, r2=np.full(len(terms), explained), components=[]),
         )
         bands = [self._bands(k, own, unit * model.weights[:, k]) for k, own in enumerate(means)]
         return {
             "model_": model,
-            "spread_": self._grids.split(np.array(bands) if len(bands) > 1 else bands[0]),
+            "spread_": list(map(np.array, zip(*bands, strict=True)))
+            if len(bands) > 1
+            else bands[0],
             "oob_error_": error,
             "oob_score_": 1 - error / null if null else np.nan,
             "deviance_": deviance,

@@ -1,6 +1,6 @@
 """The terms of many resamples, side by side on fixed values, and the bands that they give."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from nostra.design.design import Design
 from nostra.model.additive import AdditiveModel, FittedTerm
 from nostra.model.transformation import Transformation
 from nostra.runtime.memory import check_memory
+from nostra.scaling.curves import Curve, curve_on
 
 
 class Grids:
@@ -42,6 +43,13 @@ class Grids:
         for own, here in zip(curves.terms, terms or curves.terms, strict=True):
             arrays[own], starts[own] = self._arrays[here], self._places[here]
         return curves.on_grids(arrays, starts, self.size)
+
+    def values_of(self, curves: Iterable[tuple[int, Curve]]) -> np.ndarray:
+        """One output's values, from the user's curves, each with the place of its grid."""
+        values = np.zeros(self.size)
+        for j, curve in curves:
+            self.split(values)[j] += curve_on(curve, self._grids[j])
+        return values
 
     def repeat(self, values: np.ndarray) -> np.ndarray:
         """A value per predictor, along the last axis, at every point of its grid."""

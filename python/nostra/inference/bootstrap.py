@@ -146,6 +146,8 @@ def bootstrap(
                 left, _, right = np.linalg.svd(anchor @ terms.T)
                 terms = left @ right @ terms
             sizes = np.sqrt((solution.spreads() ** 2).sum(axis=1))
+            if whole.further or solution.further:
+                terms, sizes = _like_terms_of(fitted, solution.model(), grids)
             losses = solution.row_losses(rows.block)
             return _Resample(draw, losses, terms, sizes, solution.unit, solution.converged)
 
@@ -194,6 +196,28 @@ def _has_sign(term: FittedTerm) -> bool:
     """Whether a weight can be negative: the predictor has an order, or only two categories."""
     is_ordered = term.level is None or term.level.needs_order
     return is_ordered or len(term.transformations[0].marginal.points) == 2
+
+
+def _like_terms_of(
+    fitted: AdditiveModel, resampled: AdditiveModel, grids: Grids
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values and sizes of the fitted model's terms, in a resample that chose its own pairs.
+
+    A pair that it left out counts as 0.
+    """
+    found = {term.columns: term for term in resampled.terms}
+    shared = {j: found[own.columns] for j, own in enumerate(fitted.terms) if own.columns in found}
+    values = [
+        grids.values_of(
+            (j, curve.scaled(term.weights[output]))
+            for j, term in shared.items()
+            for curve in term.transformation(output).curves
+        )
+        for output in range(fitted.n_outputs)
+    ]
+    sizes = np.zeros(len(fitted.terms))
+    sizes[list(shared)] = [np.linalg.norm(term.weights) for term in shared.values()]
+    return np.array(values), sizes
 
 
 def _shapes(model: AdditiveModel) -> np.ndarray:

@@ -14,6 +14,7 @@ from nostra.design.design import Design
 from nostra.design.rows import Block, EncodedRows
 from nostra.model.additive import AdditiveModel, FittedTerm
 from nostra.model.transformation import Transformation
+from nostra.objectives.pair_component import PairComponent
 from nostra.objectives.schedule import Schedule
 from nostra.objectives.transformations import Describer, split_sum
 from nostra.scaling.curves import Curve
@@ -40,6 +41,7 @@ class Solution(ABC):
     variables: list[list[solve.Variable]]  # per component
     coefficients: list[np.ndarray]  # likewise
     losses: list[float]  # after each component
+    further: PairComponent | None = None  # boosted pairs, which lie outside the design
     converged: bool = True
     is_regularised: bool = False  # by a penalty, a learning rate or cross-validation
     attributes: dict[str, Any] = field(default_factory=dict)  # fitted ones, for the estimator
@@ -99,7 +101,7 @@ class Solution(ABC):
     @property
     def term_sums(self) -> Callable[[Block], np.ndarray]:
         """Gives the sum of the terms in a block, rows by outputs. It can be pickled."""
-        return partial(_sums_of, self.curves)
+        return partial(_sums_of, self.curves, self.further)
 
     def user_curves(self, output: int = 0) -> list[tuple[int, Curve]]:
         """One output's `curves` on the user's values, each with its predictor."""
@@ -173,5 +175,6 @@ class Solution(ABC):
         return terms
 
 
-def _sums_of(curves: core.Curves, block: Block) -> np.ndarray:
-    return curves.sums(block.arrays)
+def _sums_of(curves: core.Curves, further: PairComponent | None, block: Block) -> np.ndarray:
+    sums = curves.sums(block.arrays)
+    return sums if further is None else sums + further.sums(block)

@@ -30,6 +30,7 @@ from nostra.regression.regressor import OptimalScalingRegressor
 from nostra.runtime.memory import check_memory
 from nostra.runtime.parameters import check_choice, check_integer, check_number
 from nostra.runtime.threads import threads
+from nostra.scaling.curves import add_curves
 
 # Predictors cluster while their average absolute correlation is at least this.
 _CLUSTER_CORRELATION = 0.7
@@ -211,19 +212,26 @@ def _fit_member(
     solution = recipe.solve(part.reweighted(draw.weights))
     chosen = design.variables_within(chosen)
     unit, offsets, curves = solution.unit, solution.intercept, solution.curves
-    scores = offsets + unit * curves.sums(part.block.arrays)
+    scores = offsets + unit * solution.term_sums(part.block)
     terms = sorted(k for j in chosen for k in design.terms_by_predictor[j])
+    mains = [solution.user_curves(output) for output in range(len(offsets))]
+    on_grids, pairs = grids.values(curves, terms).T, {}
+    if further := solution.further:
+        for output, own in enumerate(mains):
+            changes = {j: each[output] for j, each in further.changes.items()}
+            on_grids[output] += grids.values_of((chosen[j], c) for j, c in changes.items())
+            own[:] = [(j, add_curves([c, changes[j]])[0] if j in changes else c) for j, c in own]
+        for (a, b), outputs in further.pairs.items():
+            pairs[chosen[a], chosen[b]] = [interaction.scaled(unit) for interaction in outputs]
     return Member(
         draw=draw,
-        curves=[
-            [(chosen[j], curve.scaled(unit)) for j, curve in solution.user_curves(output)]
-            for output in range(len(offsets))
-        ],
+        curves=[[(chosen[j], curve.scaled(unit)) for j, curve in each] for each in mains],
+        pairs=pairs,
         response=solution.response_transformations()[0],
         offsets=offsets,
         scores=scores,
         spread=spread_of(scores, rows.weights),
-        on_grids=unit * grids.values(curves, terms).T,
+        on_grids=unit * on_grids,
         converged=solution.converged,
         free_df=solution.free_df(),
     )

@@ -92,12 +92,9 @@ class BoostedLeastSquares(BoostedCurves):
             "cv_error_": 2 * pairs.loss * self.unit**2,
             "n_iter_": self.attributes["n_iter_"] + pairs.sweeps,
         }
-        return replace(self, pairs=pairs, attributes=self.attributes | found)
-
-    @property
-    def term_sums(self) -> Callable[[Block], np.ndarray]:
-        additive = super().term_sums
-        return additive if self.pairs is None else self.pairs.component.added_to(additive)
+        return replace(
+            self, pairs=pairs, further=pairs.component, attributes=self.attributes | found
+        )
 
     def model(self) -> AdditiveModel:
         model = super().model()

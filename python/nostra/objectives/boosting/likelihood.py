@@ -90,7 +90,7 @@ class BoostedLikelihood(LikelihoodSolution):
         return Start(family, y, constants[family.outputs :], scores)
 
     def with_pairs(self, pairs: FoundPairs) -> Self:
-        paired = replace(self, pairs=pairs)
+        paired = replace(self, pairs=pairs, further=pairs.component)
         sums = paired.term_sums(pairs.block)[:, -self.outcome.to_core().outputs :]
         constants = fit_constants(
             self.rows,
@@ -101,11 +101,6 @@ class BoostedLikelihood(LikelihoodSolution):
         )
         sweeps = self.scored.sweeps + pairs.sweeps
         return paired.settled(constants, pairs.loss, sweeps)
-
-    @property
-    def term_sums(self) -> Callable[[Block], np.ndarray]:
-        additive = super().term_sums
-        return additive if self.pairs is None else self.pairs.component.added_to(additive)
 
     def row_losses(self, block: Block) -> np.ndarray:
         scores = self.scorer.scores(block)

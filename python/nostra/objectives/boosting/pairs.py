@@ -12,8 +12,8 @@ from nostra.design.design import pair_name
 from nostra.design.rows import Block, Fold
 from nostra.model.interaction import Interaction
 from nostra.objectives.boosting.axes import PairAxis
-from nostra.objectives.boosting.component import PairComponent
 from nostra.objectives.boosting.directions import keep_directions
+from nostra.objectives.pair_component import PairComponent
 from nostra.objectives.solution import Solution
 from nostra.scaling.curves import Axis, Surface, add_curves, curve_on
 from nostra.scaling.joint import Joint

@@ -1,6 +1,5 @@
 """The fitted component of the pairs, and how it joins an additive model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,10 +22,6 @@ class PairComponent:
 
     changes: dict[int, list[Axis]]  # by predictor
     pairs: dict[tuple[int, int], list[Interaction]]
-
-    def added_to(self, additive: Callable[[Block], np.ndarray]) -> Callable[[Block], np.ndarray]:
-        """From a function that sums the additive terms in a block, one that sums all the terms."""
-        return lambda block: additive(block) + self.sums(block)
 
     def sums(self, block: Block) -> np.ndarray:
         """Rows by outputs."""
