@@ -83,8 +83,12 @@ def test_weights_as_a_column_or_a_series(estimator, unit, weight_type):
         )
 
 
-@pytest.mark.parametrize("estimator", [ESTIMATORS[0], ESTIMATORS[4], ESTIMATORS[6]], ids=range(3))
-def test_a_fit_reads_the_data_twice(estimator):
+@pytest.mark.parametrize(
+    ("estimator", "passes"),
+    [(ESTIMATORS[0], 2), (ESTIMATORS[4], 2), (ESTIMATORS[6], 3)],
+    ids=range(3),
+)
+def test_a_fit_reads_the_data_twice_and_again_for_held_out_errors(estimator, passes):
     parts, reads = partitions(awkward_table()), []
     frame = dd.from_map(
         lambda k: reads.append(k) or parts[k],
@@ -93,7 +97,7 @@ def test_a_fit_reads_the_data_twice(estimator):
         enforce_metadata=False,
     )
     distributed.fit(clone(estimator), frame, "y")
-    assert sorted(reads) == sorted(2 * list(range(len(parts))))
+    assert sorted(reads) == sorted(passes * list(range(len(parts))))
 
 
 def test_parquet_streams_in_and_predictions_stay_lazy(tmp_path):

@@ -35,6 +35,7 @@ def fit(
 
     It runs on the current `dask.distributed.Client` if there is one, and else on Dask's local
     scheduler. A transformed numeric response, or a classifier, takes a third pass for calibration.
+    Stated pairs take one more, and so do the intervals and bands of the automatic model.
     A logit or generalised linear model takes one more pass for each Newton step.
 
     Parameters

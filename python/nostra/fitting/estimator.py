@@ -17,6 +17,7 @@ from nostra.design.memory import MemoryRows, MemorySource
 from nostra.design.rows import EncodedRows
 from nostra.design.source import Source
 from nostra.fitting.recipe import Recipe, warn_if_saturated, warn_unconverged
+from nostra.fitting.uncertainty import model_with_uncertainty
 from nostra.levels.level import Level
 from nostra.model.additive import AdditiveModel
 from nostra.model.interaction import ByPair
@@ -200,7 +201,7 @@ class RecipeEstimator(AdditiveEstimator):
         recipe = self.recipe()
         Policy(self.handle_unknown)  # a bad value is refused now, and not at the first prediction
         solution = recipe.solve_to_keep(recipe.encode(source))
-        model = recipe.model_to_keep(solution)
+        model = model_with_uncertainty(solution)
         solution.warn()
         if not solution.converged:
             warn_unconverged()

@@ -12,7 +12,6 @@ from nostra.design.pairs import read_pairs
 from nostra.design.rows import EncodedRows
 from nostra.design.source import Rows, Source
 from nostra.levels.rules import Rule, rules_for
-from nostra.model.additive import AdditiveModel
 from nostra.objectives.objective import Objective
 from nostra.objectives.schedule import Schedule
 from nostra.objectives.solution import Solution
@@ -61,10 +60,6 @@ class Recipe:
     def solve_to_keep(self, rows: EncodedRows) -> Solution:
         """The same for a model that will be kept, with any work that only such a model needs."""
         return self.solve(rows)
-
-    def model_to_keep(self, solution: Solution) -> AdditiveModel:
-        """The model of such a solution, with anything else that only a kept model needs."""
-        return solution.model()
 
     def for_resampling(self) -> Self:
         """A recipe that flips directions, but spends nothing on proving them."""

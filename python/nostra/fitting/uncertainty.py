@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from nostra._core import design as core
 from nostra.data.categories import Categories
 from nostra.data.columns import Column, Labels, Numbers
-from nostra.design.rows import Block, Fold
+from nostra.design.rows import Block
 from nostra.fitting.grids import Grids
 from nostra.fitting.spread import fit_spread
 from nostra.model.additive import AdditiveModel
@@ -26,18 +26,12 @@ _PILE = 0.05  # the share of the rows at y's least value which shows that y can 
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
-class FoldFits(NamedTuple):
-    """The additive models that the folds of a solution found, each without its held-out rows."""
-
-    folds: list[Fold]
-    coefficients: np.ndarray  # folds by basis functions by outputs, on the solution's scale
-    # Of rows in memory: their held-out scores, without exposure, if they hold more than those.
-    scores: np.ndarray | None = None
-
-
-def with_uncertainty(solution: Solution, fits: FoldFits) -> AdditiveModel:
-    """The solution's model, with bands for its curves and, if it predicts numbers, its noise."""
-    model, terms = solution.model(), solution.design.predictor_terms
+def model_with_uncertainty(solution: Solution) -> AdditiveModel:
+    """The solution's model. Folds give it bands and, if it predicts numbers, its noise."""
+    model, fits = solution.model(), solution.fold_fits()
+    if fits is None:
+        return model
+    terms = solution.design.predictor_terms
     curves = [solution.rows.curves(solution.sample, terms, c) for c in fits.coefficients]
     columns = sorted(np.argsort(-np.abs(model.sizes[: len(model.column_terms)]))[:_MOST_COLUMNS])
     gather = _Gatherer(
@@ -48,38 +42,36 @@ def with_uncertainty(solution: Solution, fits: FoldFits) -> AdditiveModel:
         list(map(int, columns)),
         _MOST_ROWS / solution.design.n_samples,
     )
-    noise = None
-    if not model.link.predicts_labels:
-        noise = _noise(solution.rows.reduce(gather, _joined), gather.columns, model)
-    return replace(model, noise=noise, bands=_bands(solution, model, fits.folds, curves))
+    sides = [(fold.training_weights, fold.held_out_weights) for fold in fits.folds]
+    read = partial(_read_block, sides, None if model.link.predicts_labels else gather)
+    (training, held_out), parts = solution.rows.reduce(read, _merged)
+    return replace(
+        model,
+        noise=_noise(_joined(parts), gather.columns, model) if parts else None,
+        bands=_bands(solution, model, curves, training / held_out),
+    )
 
 
 def _bands(
-    solution: Solution, model: AdditiveModel, folds: list[Fold], curves: list[core.Curves]
+    solution: Solution, model: AdditiveModel, curves: list[core.Curves], ratio: float
 ) -> list[np.ndarray]:
     """Per column, outputs by three rows by grid points: 95% limits and a standard error.
 
-    Each fold's model lacks a share d of the rows, so this is the delete-d jackknife: the variance
-    of a curve is (1 - d) / d times that among the folds.
+    This is the delete-d jackknife: the variance of a curve is that among the folds, times the
+    `ratio` of their training rows to their held-out ones.
     """
-    if len(folds) < 2:
+    if len(curves) < 2:
         return []
-    sides = [(fold.training_weights, fold.held_out_weights) for fold in folds]
-    training, held_out = solution.rows.reduce(partial(_totals, sides), partial(np.sum, axis=0))
     terms = model.column_terms
-    grids = Grids(solution.design, [term.transformations[0] for term in terms], len(folds))
-    errors = np.sqrt(np.var([grids.values(own).T for own in curves], axis=0) * training / held_out)
-    reach, bands = stdtrit(len(folds) - 1, 0.975), []
+    grids = Grids(solution.design, [term.transformations[0] for term in terms], len(curves))
+    errors = np.sqrt(np.var([grids.values(own).T for own in curves], axis=0) * ratio)
+    reach, bands = stdtrit(len(curves) - 1, 0.975), []
     for term, own in zip(terms, grids.split(errors), strict=True):
         grid = term.transformations[0].full_grid()
         estimate = np.array([term.transformation(d).on(grid) for d in range(model.n_outputs)])
         own = own / np.where(term.weights == 0, 1, np.abs(term.weights))[:, None]
         bands.append(np.stack([estimate - reach * own, estimate + reach * own, own], axis=1))
     return bands
-
-
-def _totals(sides: Sequence[tuple[Callable[[Block], np.ndarray], ...]], block: Block) -> np.ndarray:
-    return np.sum([[weights(block).sum() for weights in own] for own in sides], axis=0)
 
 
 class _HeldOut(NamedTuple):
@@ -124,6 +116,24 @@ class _Gatherer:
         counted = np.ones(len(y)) if dataset.copies is None else weights * min(self.share, 1)
         columns = [dataset.columns[j].take(rows) for j in self.columns]
         return _HeldOut(y, predicted, weights, np.maximum(counted, 1), columns)
+
+
+_Read = tuple[np.ndarray, list[_HeldOut]]
+
+
+def _read_block(
+    sides: Sequence[tuple[Callable[[Block], np.ndarray], ...]],
+    gather: _Gatherer | None,
+    block: Block,
+) -> _Read:
+    """The total weight on each side of the folds, and any held-out rows: all in one pass."""
+    totals = np.sum([[weights(block).sum() for weights in own] for own in sides], axis=0)
+    return totals, [] if gather is None else [gather(block)]
+
+
+def _merged(parts: list[_Read]) -> _Read:
+    totals, rows = zip(*parts, strict=True)
+    return np.sum(totals, axis=0), [own for part in rows for own in part]
 
 
 def _joined(parts: list[_HeldOut]) -> _HeldOut:

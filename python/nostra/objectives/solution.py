@@ -11,7 +11,7 @@ import numpy as np
 from nostra._core import design as core
 from nostra._core import solve
 from nostra.design.design import Design
-from nostra.design.rows import Block, EncodedRows
+from nostra.design.rows import Block, EncodedRows, Fold
 from nostra.model.additive import AdditiveModel, FittedTerm
 from nostra.model.transformation import Transformation
 from nostra.objectives.pair_component import PairComponent
@@ -25,6 +25,15 @@ class WorkingResponse(NamedTuple):
 
     fitted: np.ndarray
     residuals: np.ndarray
+
+
+class FoldFits(NamedTuple):
+    """The additive models that the folds of a solution found, each without its held-out rows."""
+
+    folds: list[Fold]
+    coefficients: np.ndarray  # folds by basis functions by outputs, on the solution's scale
+    # Of rows in memory: their held-out scores, without exposure, if they hold more than those.
+    scores: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,6 +89,10 @@ class Solution(ABC):
     def has_free_axes(self) -> bool:
         """Whether the outputs could be reflected or rotated without changing the fit."""
         return False
+
+    def fold_fits(self) -> FoldFits | None:
+        """The folds' own models, if the solution is their average."""
+        return None
 
     def warn(self) -> None:  # noqa: B027
         """Tell the user of anything about this fit that makes it misleading."""

@@ -14,11 +14,12 @@ from nostra.objectives.likelihood import Likelihood
 from nostra.objectives.schedule import Schedule
 from nostra.objectives.squared_error import SquaredError
 from nostra.regression.interfaces import ComponentsRegressor
-from nostra.regression.likelihood_models import AmountModel, ClassModel
+from nostra.regression.likelihood_models import ClassModel
+from nostra.regression.uncertainty import WithBands, WithIntervals
 from nostra.runtime.parameters import draw_seed
 
 
-class _Booster(RecipeEstimator):
+class _Booster(WithBands, RecipeEstimator):
     levels: Any
     cv: Any
     random_state: Any
@@ -50,7 +51,7 @@ class _Booster(RecipeEstimator):
         return LikelihoodBoosting(objective=Likelihood(family), **self._settings())
 
 
-class AdditiveComponentsRegressorCV(_Booster, AmountModel, ComponentsRegressor):
+class AdditiveComponentsRegressorCV(_Booster, WithIntervals, ComponentsRegressor):
     """Additive prediction components that the data choose: the estimator to use for accuracy.
 
     In each fold it adds many small sweeps. Each gives the predictors with most to gain a line, a

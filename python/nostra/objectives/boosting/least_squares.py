@@ -15,6 +15,7 @@ from nostra.model.diagnostics import FittedComponent
 from nostra.model.transformation import Transformation
 from nostra.objectives.boosting.pairs import FoundPairs, Start
 from nostra.objectives.schedule import Schedule
+from nostra.objectives.solution import FoldFits
 from nostra.objectives.squared_error import SquaredErrorSolution, core_schedule
 from nostra.scaling.curves import Curve
 
@@ -80,6 +81,10 @@ class BoostedLeastSquares(BoostedCurves):
         )
         solution.attributes.update(cv_error_=boosted.error * solution.unit**2, n_iter_=fit.sweeps)
         return solution
+
+    def fold_fits(self) -> FoldFits:
+        scores = None if self.pairs is None else self.intercept + self.unit * self.pairs.held_out
+        return FoldFits(self.folds, self.fold_coefficients.T[..., None], scores)
 
     def start_of_pairs(self, block: Block) -> Start:
         terms = self.design.predictor_terms

@@ -19,6 +19,7 @@ from nostra.objectives.families import Outcome
 from nostra.objectives.likelihood import Likelihood, LikelihoodSolution
 from nostra.objectives.newton import Maximum
 from nostra.objectives.schedule import Schedule
+from nostra.objectives.solution import FoldFits
 from nostra.scaling.curves import Curve
 
 
@@ -76,6 +77,14 @@ class BoostedLikelihood(LikelihoodSolution):
             "n_iter_": sweeps,
         }
         return replace(self, maximum=maximum, attributes=attributes)
+
+    def fold_fits(self) -> FoldFits:
+        folds = [self.outcome.outputs(c) for c in against_first(self.scored.terms.folds)]
+        if self.pairs is None:
+            return FoldFits(self.folds, np.array(folds))
+        offset = self.outcome.observe(self.pairs.block, None).offset
+        scores = self.pairs.held_out - (0 if offset is None else offset[:, None])
+        return FoldFits(self.folds, np.array(folds), scores)
 
     def start_of_pairs(self, block: Block) -> Start:
         y, offset, *_ = self.outcome.observe(block, None)
