@@ -90,6 +90,12 @@ MODELS = {
     "transformed": (nostra.OptimalScalingRegressor(**SETTINGS, response="spline"), Y),
     "labels": (nostra.OptimalScalingRegressor(**SETTINGS, response="ordinal"), CLASSES),
     "boosted": (nostra.AdditiveComponentsRegressorCV(handle_unknown="ignore"), Y),
+    "boosted pairs": (
+        nostra.AdditiveComponentsClassifierCV(
+            interactions=[(ODD, "age"), ("day", "hour")], handle_unknown="ignore"
+        ),
+        Y + X["hour"] * (X["day"] > "2021-06") / 9 > 2,
+    ),
     "bagged": (nostra.BaggedScalingRegressor(nostra.OptimalScalingRegressor(**SETTINGS), 3), Y),
     "poisson": (nostra.OptimalScalingGLM(**SETTINGS), COUNTS),
     "binary": (nostra.OptimalScalingLogit(**SETTINGS), Y > 2),

@@ -251,7 +251,9 @@ def test_long_names_keep_the_words_that_tell_them_apart(components):
     answers = ["Strongly agree", "Strongly disagree", "Somewhat agree"]
     opinion = [f"{answer} with the statement" for answer in answers] * 100
     ax = plot.component_means(components, X, opinion).axes[0]
-    assert texts(ax.get_xticklabels()) == [f"{answer}…" for answer in sorted(answers)]
+    names = texts(ax.get_xticklabels())
+    assert [name.replace("\n", " ") for name in names] == sorted(set(opinion))
+    assert all("\n" in name for name in names)
 
     names = [f"satisfaction_with_item_{k:02}_at_last_visit" for k in range(6)]
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 6)), columns=names)
@@ -263,7 +265,7 @@ def test_long_names_keep_the_words_that_tell_them_apart(components):
         plot.path(nostra.penalty_path(table, y, "numeric", alphas=5)).get_legend().texts,
         plot.heatmap(nostra.COSA().fit(table), table).axes[1].get_yticklabels(),
     ]:
-        assert {re.search(r"0(\d)…", name)[1] for name in texts(drawn)} == set("012345")
+        assert {re.search(r"0(\d)[…_]", name)[1] for name in texts(drawn)} == set("012345")
 
 
 @pytest.mark.parametrize("count", [8, 14, 20])

@@ -12,7 +12,7 @@ from nostra.data.categories import Categories
 from nostra.data.columns import Column, Numbers
 from nostra.data.messages import some
 from nostra.data.table import Table
-from nostra.data.times import as_text
+from nostra.data.times import DAY, TIME_KINDS, as_text
 from nostra.data.vectors import read_vector
 from nostra.design.memory import MemoryRows
 from nostra.design.rows import Block
@@ -135,11 +135,13 @@ def _points(j: int, own: Transformation, rows: MemoryRows, reference: Any) -> _P
     lines = [Line(j, names[k], count) for k, count in zip(present, counts, strict=True)]
     if is_curve and present[0] == 0:
         numbers = column.as_numbers()
-        base, first[0] = _ends(numbers, np.flatnonzero(codes == 0), rows.weights, reference)
-        low, high = ends = numbers.values[[base, first[0]]].astype(float)
-        lines[0] = Line(
-            j, " vs ".join(as_text(ends[::-1], column.kind)), counts[0], span=high - low
+        if own.period:  # places within the cycle
+            numbers = replace(numbers, values=numbers.values % own.period)
+        base, first[0] = _ends(
+            numbers, np.flatnonzero(codes == 0), rows.weights, reference, own.period
         )
+        low, high = ends = numbers.values[[base, first[0]]].astype(float)
+        lines[0] = Line(j, _compared(ends, column.kind, own.period), counts[0], span=high - low)
         return _Points(lines, first.tolist(), base, codes)
     place = 0
     if reference is not None:
@@ -161,8 +163,22 @@ def _names(labels: list[Any], column: Column) -> list[str]:
     return [str(label) for label in labels]
 
 
+def _compared(ends: np.ndarray, kind: str, period: float | None) -> str:
+    """Two numbers, with no more digits than their distance calls for."""
+    span = float(np.ptp(ends)) or 1.0
+    if kind not in TIME_KINDS:
+        ends = ends.round(max(3 - int(np.floor(np.log10(span))), 0))
+    elif span > 30:
+        ends = ends - ends % max(unit for unit in (1, 60, DAY) if span > 30 * unit)
+    return " vs ".join(as_text(ends[::-1], kind, period))
+
+
 def _ends(
-    column: Numbers, ordinary: np.ndarray, weights: np.ndarray | None, reference: Any
+    column: Numbers,
+    ordinary: np.ndarray,
+    weights: np.ndarray | None,
+    reference: Any,
+    period: float | None,
 ) -> tuple[int, int]:
     """Rows at the quartiles or, if those tie, further out; or nearest to the user's two values."""
     values = column.values[ordinary]
@@ -173,6 +189,7 @@ def _ends(
                 f"such as (20, 60); got {reference!r}."
             )
         ends = read_vector(list(reference), "reference").as_numbers().values
+        ends = ends % period if period else ends
     else:
         shares = np.array([[0.25, 0.75], [0.05, 0.95], [0, 1]])
         own = np.ones(len(values)) if weights is None else weights[ordinary]

@@ -164,16 +164,14 @@ def _surface_record(own: Transformation) -> schema.Surface:
     assert isinstance(own, Interaction)
     first, second = map(_curve_record, own.surface.axes)
     names, table = (encode(own.names[0]), encode(own.names[1])), own.surface.table
-    return schema.Surface(
-        names, (first, second), table.tolist(), own.counts.tolist(), own.marginal.is_weighted
-    )
+    return schema.Surface(names, (first, second), table.tolist(), own.counts.tolist())
 
 
 def _read_surface(own: schema.Surface) -> Transformation:
     table, counts = np.array(own.table), np.array(own.counts)
     require(table.size and table.shape == counts.shape, "it holds a malformed surface")
     surface = Surface(tuple(map(_read_curve, own.axes)), table)
-    return Interaction.of(decode(list(own.names)), surface, counts, is_weighted=own.is_weighted)
+    return Interaction.of(decode(list(own.names)), surface, counts)
 
 
 def _noise_record(own: Noise) -> schema.Noise:

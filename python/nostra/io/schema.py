@@ -72,7 +72,6 @@ class Surface(Record):
     axes: tuple[Pieces | Categories, Pieces | Categories]
     table: Matrix
     counts: Matrix  # of the training rows
-    is_weighted: bool = False
 
 
 class Term(Record):

@@ -127,8 +127,14 @@ class AdditiveModel:
     @cached_property
     def contributions(self) -> list[list[Transformation]]:
         """Outputs by terms, on the scale of the scores."""
+        marginals = [term.transformations[0].marginal for term in self.terms]
         return [
-            [term.transformation(d).scaled(term.weights[d] * unit) for term in self.terms]
+            [
+                term.transformation(d)
+                .scaled(term.weights[d] * unit)
+                .knowing([marginals[j] for j in term.columns])
+                for term in self.terms
+            ]
             for d, unit in enumerate(self.unit.tolist())
         ]
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from nostra.data.columns import Column, Numbers
 from nostra.data.table import Header
+from nostra.data.times import label_as_given
 from nostra.data.vectors import read_vector
 from nostra.design.design import pair_name
 from nostra.levels.categorical import Nominal
 from nostra.model.transformation import Marginal, Quantifications, Transformation
-from nostra.scaling.curves import Surface
+from nostra.scaling.curves import Piecewise, Surface
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -31,24 +32,13 @@ class Interaction(Transformation):
     # To the rest of the model this is the transformation of one variable, the place on the
     # surface's table: see `argument`. Its categories are the cells, and its one curve the surface.
     names: tuple[Hashable, Hashable]
+    kinds: tuple[str, ...] = ("number", "number")  # of the columns, as in `Header.kinds`
 
     @classmethod
-    def of(
-        cls,
-        names: Sequence[Hashable],
-        surface: Surface,
-        counts: np.ndarray,
-        *,
-        is_weighted: bool = False,
-    ) -> Self:
+    def of(cls, names: Sequence[Hashable], surface: Surface, counts: np.ndarray) -> Self:
         """`counts` has the weight of the training rows in each cell of the surface's table."""
         first, second = names
-        cells = Marginal(
-            1.0 + np.indices(counts.shape).reshape(2, -1).T,
-            counts.ravel(),
-            0.0,
-            is_weighted=is_weighted,
-        )
+        cells = Marginal(1.0 + np.indices(counts.shape).reshape(2, -1).T, counts.ravel(), 0.0)
         return cls(pair_name(first, second), Nominal(), [surface], cells, (first, second))
 
     @property
@@ -61,6 +51,16 @@ class Interaction(Transformation):
     def counts(self) -> np.ndarray:
         """The weight of the training rows in each cell of the surface's table."""
         return np.reshape(np.asarray(self.marginal.counts), self.surface.table.shape)
+
+    @property
+    def labels(self) -> list[list[Any]]:
+        """For each column, what the places along its side of the surface's table stand for."""
+        labels, surface = [], self.surface
+        for axis, size, kind in zip(surface.axes, surface.table.shape, self.kinds, strict=True):
+            if kind == "date" and isinstance(axis, Piecewise) and axis.period:
+                kind = "duration"  # since the start of the period
+            labels.append([label_as_given(own, kind) for own in axis.labels_of_places(size)])
+        return labels
 
     def __repr__(self) -> str:
         return f"Interaction({self.names[0]!r}, {self.names[1]!r})"
@@ -92,17 +92,20 @@ class Interaction(Transformation):
     def swapped(self) -> "Interaction":
         """The same function, with its columns in the other order."""
         surface = Surface(self.surface.axes[::-1], self.surface.table.T)
-        return Interaction.of(
-            self.names[::-1], surface, self.counts.T, is_weighted=self.marginal.is_weighted
-        )
+        other = Interaction.of(self.names[::-1], surface, self.counts.T)
+        cells = replace(other.marginal, is_weighted=self.marginal.is_weighted)
+        return replace(other, marginal=cells, kinds=self.kinds[::-1])
+
+    def knowing(self, marginals: Sequence[Marginal]) -> Self:
+        cells = replace(self.marginal, is_weighted=marginals[0].is_weighted)
+        return replace(self, marginal=cells, kinds=tuple(own.kind for own in marginals))
 
     def full_grid(self) -> Column:
         """The cells, and last the place of whatever training lacked."""
         return Numbers(self.name, np.vstack([self.marginal.points, [0.0, 0.0]]))
 
     def on_full_grid(self, columns: Mapping[str, np.ndarray]) -> pd.DataFrame:
-        sides = zip(self.surface.axes, self.surface.table.shape, strict=True)
-        labels = [pd.Index(axis.labels_of_places(size)) for axis, size in sides]
+        labels = [pd.Index(own) for own in self.labels]
         index = pd.MultiIndex.from_product(labels, names=self.names)
         frame = pd.DataFrame(columns)[: len(index)].set_axis(index)
         occurs = np.outer(self.counts.sum(axis=1) > 1e-6, self.counts.sum(axis=0) > 1e-6)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nostra.data.times import TIME_KINDS, as_given
+from nostra.data.times import TIME_KINDS, label_as_given
 from nostra.model.additive import AdditiveModel
 from nostra.model.interaction import Interaction
 from nostra.model.links import CumulativeLogit
@@ -19,14 +19,13 @@ _LABELS = ["category", "category_2"]
 
 
 def rating_table(model: AdditiveModel) -> pd.DataFrame:
-    kinds, rows = model.header.kinds or ["number"] * len(model.header.names), []
+    rows = []
     for d, contributions in enumerate(model.contributions):
         own: list[Row] = [
             {"term": "(intercept)", "kind": "intercept", "effect": model.intercept[d]}
         ]
         for term, function in zip(model.terms, contributions, strict=True):
-            found = _rows(function, [kinds[j] for j in term.columns])
-            own += [{"term": term.name} | row for row in found]
+            own += [{"term": term.name} | row for row in _rows(function)]
         names = model.link.output_names(model.n_outputs)
         rows += [row | {"output": names[d]} for row in own] if model.n_outputs > 1 else own
     if isinstance(link := model.link, CumulativeLogit):
@@ -46,29 +45,29 @@ def rating_table(model: AdditiveModel) -> pd.DataFrame:
     return frame.rename(columns={"count": model.terms[0].transformations[0].marginal.count_name})
 
 
-def _rows(function: Transformation, kinds: list[str]) -> list[Row]:
+def _rows(function: Transformation) -> list[Row]:
     if isinstance(function, Interaction):
-        return _cells(function, kinds)
-    marginal, kind, rows = function.marginal, kinds[0], []
+        return _cells(function)
+    marginal, rows = function.marginal, []
     for curve in function.curves:
         if isinstance(curve, Lookup):
-            rows += _categories(curve, marginal, kind)
+            rows += _categories(curve, marginal)
         elif isinstance(curve, Piecewise):
-            rows += _pieces(curve, marginal, kind)
+            rows += _pieces(curve, marginal)
     if any(isinstance(curve, Lookup) for curve in function.curves):
         rows.append({"kind": "other", "category": "(other)", "count": 0.0, "effect": 0.0})
     missing = {"category": "(missing)", "count": marginal.missing, "effect": function.missing}
     return [*rows, {"kind": "missing"} | missing]
 
 
-def _categories(curve: Lookup, marginal: Marginal, kind: str) -> list[Row]:
+def _categories(curve: Lookup, marginal: Marginal) -> list[Row]:
     counts = dict(marginal.special)
     if marginal.counts is not None:
         counts |= zip(marginal.points, marginal.counts, strict=True)
     return [
         {
             "kind": "special" if label in marginal.special else "category",
-            "category": _shown(label, kind),
+            "category": label_as_given(label, marginal.kind),
             "count": counts.get(label, np.nan if marginal.counts is None else 0.0),
             "effect": value,
         }
@@ -76,12 +75,12 @@ def _categories(curve: Lookup, marginal: Marginal, kind: str) -> list[Row]:
     ]
 
 
-def _pieces(curve: Piecewise, marginal: Marginal, kind: str) -> list[Row]:
+def _pieces(curve: Piecewise, marginal: Marginal) -> list[Row]:
     breaks, table = curve.breaks.tolist(), curve.table.tolist()
     if len(table) == 2 and table[0] == table[1]:  # one straight line
         table = table[:1]
     ends = [-np.inf, *breaks[: len(table) - 1], np.inf]
-    counts = np.full(len(table), np.nan)
+    counts, kind = np.full(len(table), np.nan), marginal.kind
     if curve.period is not None and kind in TIME_KINDS:
         kind = "duration"  # since the start of the period
     if marginal.counts is not None and curve.period is None:
@@ -89,37 +88,24 @@ def _pieces(curve: Piecewise, marginal: Marginal, kind: str) -> list[Row]:
         counts = np.bincount(places, marginal.counts, len(table))
     rows = [
         {"kind": "piece", "count": counts[k], "effect": powers[0]}
-        | {"from": _shown(ends[k], kind), "to": _shown(ends[k + 1], kind)}
-        | {"origin": _shown(breaks[max(k - 1, 0)] if breaks else 0.0, kind)}
-        | ({} if curve.period is None else {"period": _shown(curve.period, kind)})
+        | {"from": label_as_given(ends[k], kind), "to": label_as_given(ends[k + 1], kind)}
+        | {"origin": label_as_given(breaks[max(k - 1, 0)] if breaks else 0.0, kind)}
+        | ({} if curve.period is None else {"period": label_as_given(curve.period, kind)})
         | {f"c{power}": value for power, value in enumerate(powers) if power}
         for k, powers in enumerate(table)
         if curve.period is None or (ends[k + 1] > 0 and ends[k] < curve.period)
     ]
     return rows + [
-        {"kind": "special", "category": _shown(code, kind), "effect": value}
+        {"kind": "special", "category": label_as_given(code, kind), "effect": value}
         | {"count": marginal.special.get(code, 0.0)}
         for code, value in curve.special.items()
     ]
 
 
-def _cells(function: Interaction, kinds: list[str]) -> list[Row]:
-    surface = function.surface
-    first, second = (
-        [_shown(label, kind) for label in axis.labels_of_places(size)]
-        for axis, size, kind in zip(surface.axes, surface.table.shape, kinds, strict=True)
-    )
+def _cells(function: Interaction) -> list[Row]:
+    first, second = function.labels
     return [
         {"kind": "cell", "category": first[a], "category_2": second[b]}
         | {"count": function.counts[a, b], "effect": value}
-        for (a, b), value in np.ndenumerate(surface.table)
+        for (a, b), value in np.ndenumerate(function.surface.table)
     ]
-
-
-def _shown(label: Any, kind: str) -> Any:
-    if kind not in TIME_KINDS or isinstance(label, str):
-        return label
-    if isinstance(label, pd.Interval):
-        ends = as_given([label.left, label.right], kind).astype(str).fillna("")
-        return f"[{ends[0]}, {ends[1]})"
-    return as_given([label], kind)[0]

@@ -110,10 +110,15 @@ class Transformation:
         return is_ordinal or any(isinstance(curve, Lookup) for curve in self.curves)
 
     @property
+    def period(self) -> float | None:
+        """The length of the cycle, if the transformation repeats."""
+        periods = {own.period if isinstance(own, Piecewise) else None for own in self.curves}
+        return periods.pop() if len(periods) == 1 else None
+
+    @property
     def kind(self) -> str:
         """What the numbers on the grid are. A date in a cycle is the time since that began."""
-        is_cycle = all(isinstance(own, Piecewise) and own.period for own in self.curves)
-        return "duration" if is_cycle and self.marginal.kind == "date" else self.marginal.kind
+        return "duration" if self.period and self.marginal.kind == "date" else self.marginal.kind
 
     @property
     def knots(self) -> np.ndarray:
@@ -124,6 +129,10 @@ class Transformation:
     @property
     def _pieces(self) -> Piecewise | None:
         return next((curve for curve in self.curves if isinstance(curve, Piecewise)), None)
+
+    def knowing(self, marginals: Sequence[Marginal]) -> Self:
+        """With what its columns' marginals tell of dates and weights. Only a pair lacks that."""
+        return self
 
     def scaled(self, factor: float) -> "Transformation":
         curves = [curve.scaled(factor) for curve in self.curves]

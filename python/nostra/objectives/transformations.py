@@ -51,9 +51,7 @@ class Describer:
         if not isinstance(curve, Surface):
             return Transformation(names[j], level, [curve], self._marginals[j])
         a, b = design.variable_columns[j]
-        return Interaction.of(
-            (names[a], names[b]), curve, design.pairs[a, b].table, is_weighted=self._is_weighted
-        )
+        return Interaction.of((names[a], names[b]), curve, design.pairs[a, b].table)
 
     def transformations(
         self,

@@ -5,8 +5,8 @@ If the figure of `ax` has no layout of its own, it gets the constrained one, so 
 
 from nostra.plot.attributes import heatmap, importance
 from nostra.plot.components import biplot, component_means
-from nostra.plot.curves import transformations
-from nostra.plot.fits import comparison, path, residuals
+from nostra.plot.curves import response, transformations
+from nostra.plot.fits import category_residuals, comparison, path, residuals
 from nostra.plot.joint import categories, objects
 from nostra.plot.pairs import interactions
 from nostra.plot.predictions import calibration, explanation
@@ -17,6 +17,7 @@ __all__ = [
     "biplot",
     "calibration",
     "categories",
+    "category_residuals",
     "comparison",
     "component_means",
     "dendrogram",
@@ -29,6 +30,7 @@ __all__ = [
     "objects",
     "path",
     "residuals",
+    "response",
     "scree",
     "transformations",
 ]

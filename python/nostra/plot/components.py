@@ -16,7 +16,7 @@ from nostra.plot import style
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
 from nostra.plot.labels import place_labels
-from nostra.plot.names import text, texts
+from nostra.plot.names import text, texts, wrapped
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 from nostra.regression.interfaces import ComponentsRegressor
 from nostra.runtime.parameters import check_choice, check_integer
@@ -69,7 +69,7 @@ def biplot(
         sets = colours if means is True else Groups.read(means, table, "means")
         first_rows = [int(np.argmax(sets.codes == k)) for k in range(len(sets.labels))]
         colours = replace(colours, codes=colours.codes[first_rows])
-        drawn, names = sets.means(points), texts(sets.labels, 24)
+        drawn, names = sets.means(points), wrapped(sets.labels, 24)
     arrows = _arrows(model, table, y, points, against, n_arrows)
     side = float(np.clip(1.1 * np.sqrt(len(names)), 6, 12))  # inches: each label needs its room
     ax = style.one_axes(ax, side + 1.6, side)
@@ -116,7 +116,7 @@ def component_means(
     table, scores, later = _two_components(model, X, against, "component_means")
     sets = _few(Groups.read(groups, table))
     means, x = sets.means(scores), np.arange(len(sets.labels))
-    names = texts(sets.labels, 18)
+    names = wrapped(sets.labels, 18)
     apart, summed, plane = style.several_axes(ax, 3, 3, (3.6, 3.6))
     for k, name in enumerate(["Component 1", later]):
         apart.plot(
@@ -130,7 +130,7 @@ def component_means(
         )
     apart.legend(frameon=False, fontsize=SMALL)
     summed.plot(x, means.sum(axis=1), color="black", marker="o", ms=5)
-    is_crowded = len(x) * (max(map(len, names)) + 1) > 38
+    is_crowded = len(x) * (max(len(line) for name in names for line in name.split("\n")) + 1) > 38
     for panel, label in [(apart, "Mean"), (summed, "Mean of the sum")]:
         panel.set_xticks(x, names, rotation=90 * is_crowded)
         panel.set(xlabel=sets.title, ylabel=label)

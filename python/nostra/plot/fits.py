@@ -5,15 +5,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from nostra.data.vectors import read_response
+from nostra.data.table import Table
+from nostra.data.vectors import read_response, read_weights
 from nostra.plot import style
+from nostra.plot.curves import chosen_terms
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import require
-from nostra.plot.names import text, texts
+from nostra.plot.names import text, wrapped
+from nostra.plot.scales import Scale, panels_for, titles_for
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 from nostra.regression.interfaces import Regressor
 from nostra.regression.penalised import PenalisedByFolds, PenaltyPath
+
+_MOST_POINTS = 2000
 
 
 def residuals(
@@ -26,15 +32,7 @@ def residuals(
     """
     require(model, Regressor, "residuals", "a fitted regressor of nostra")
     fitted, table = model.fitted_model, model.read_new(X)
-    response, predicted = fitted.response[0], fitted.scores(table, model.policy)[:, 0]
-    link, given = fitted.link, read_response(y, table)
-    if has_log_link := link.takes_exposure:
-        if fitted.diagnostics.has_exposure and exposure is None:
-            raise ValueError("This model was fitted with an exposure. Pass these rows' exposure.")
-        predicted = model.predict(table, exposure)
-        left = (given.as_numbers().values - predicted) / np.sqrt(link.variances(predicted))
-    else:
-        left = fitted.intercept + fitted.unit * response.on(given) - predicted
+    predicted, left = _residuals(model, table, y, exposure)
     points = np.column_stack([predicted, left])
     colours = Groups.read(groups, table)
     ax = style.one_axes(ax)
@@ -43,11 +41,79 @@ def residuals(
     slices = np.array_split(points[np.argsort(predicted)], np.clip(len(points) // 25, 1, 20))
     ax.plot(*np.array([part.mean(axis=0) for part in slices]).T, color="black", lw=1.2)
     ax.axhline(0, color=GREY, lw=0.6, zorder=0)
-    name = text(response.name) + " (transformed)" * fitted.link.transforms_response
+    name = text(fitted.response[0].name) + " (transformed)" * fitted.link.transforms_response
     ax.set(xlabel=f"Predicted {name}", ylabel="Residual")
-    if has_log_link:
+    if fitted.link.takes_exposure:
         ax.set(xscale="log", ylabel="Pearson residual")
     return ax
+
+
+def category_residuals(
+    model: Any,
+    X: Any,
+    y: Any,
+    columns: Any = None,
+    *,
+    sample_weight: Any = None,
+    exposure: Any = None,
+    labels: Any = None,
+    ax: Any = None,
+) -> Figure:
+    """Draw the residuals against each predictor's categories or values, as CATREG does.
+
+    Black marks show each category's mean, or the running mean along a number. Where they stray from
+    0, the level is too strict. Residuals are as in `residuals`, and 2,000 rows at most are drawn.
+    `columns`, `labels` and `ax` are as in `transformations`.
+    """
+    require(model, Regressor, "category_residuals", "a fitted regressor of nostra")
+    fitted, table = model.fitted_model, model.read_new(X)
+    left, weights = _residuals(model, table, y, exposure)[1], read_weights(sample_weight, table)
+    weights = np.ones(len(left)) if weights is None else weights
+    positions, random = chosen_terms(fitted, columns), np.random.default_rng(0)
+    scales = [Scale(fitted.terms[j].transformations[0]) for j in positions]
+    axes, titles = panels_for(scales, ax), titles_for(fitted.header.names, labels)
+    for j, scale, panel in zip(positions, scales, axes, strict=True):
+        rows = pd.DataFrame({"x": scale.places(table.columns[j]), "left": left, "weight": weights})
+        rows = rows[weights > 0].dropna()
+        is_category = rows["x"].isin(scale.apart) | (len(scale.x) <= 40)
+        gap = np.diff(np.sort(scale.x)).min(initial=scale.span)
+        jitter = is_category * random.uniform(-0.25, 0.25, len(rows)) * max(gap, scale.span / 40)
+        shown = random.permutation(len(rows))[:_MOST_POINTS]
+        points = (rows["x"] + jitter).iloc[shown], rows["left"].iloc[shown]
+        panel.scatter(*points, s=4, color=style.colour(0), alpha=0.25, lw=0)
+        n_slices = np.clip(len(rows) // 25, 1, 12)
+        slices = np.ceil(rows["x"][~is_category].rank(pct=True) * n_slices)
+        panel.plot(*_means(rows[is_category], rows["x"]), "D", color="black", ms=3.5)
+        panel.plot(*_means(rows[~is_category], slices), color="black", lw=1.2)
+        scale.finish(panel)
+        panel.set_title(titles[j], fontsize=9)
+    label = "Pearson residual" if fitted.link.takes_exposure else "Residual"
+    if ax is None:
+        style.figure_of(axes[0]).supylabel(label, fontsize=10)
+    else:
+        axes[0].set_ylabel(label)
+    return style.figure_of(axes[0])
+
+
+def _means(rows: pd.DataFrame, keys: pd.Series) -> np.ndarray:
+    """Two rows, with a column per key: the weighted means of the places and of the residuals."""
+    sums = rows[["x", "left"]].mul(rows["weight"], axis=0).groupby(keys).sum()
+    return sums.div(rows["weight"].groupby(keys).sum(), axis=0).to_numpy().T
+
+
+def _residuals(model: Any, table: Table, y: Any, exposure: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The predictions, and what they leave."""
+    fitted = model.fitted_model
+    response, predicted = fitted.response[0], fitted.scores(table, model.policy)[:, 0]
+    link, given = fitted.link, read_response(y, table)
+    if link.takes_exposure:
+        if fitted.diagnostics.has_exposure and exposure is None:
+            raise ValueError("This model was fitted with an exposure. Pass these rows' exposure.")
+        predicted = model.predict(table, exposure)
+        left = (given.as_numbers().values - predicted) / np.sqrt(link.variances(predicted))
+    else:
+        left = fitted.intercept + fitted.unit * response.on(given) - predicted
+    return predicted, left
 
 
 def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
@@ -84,7 +150,7 @@ def path(result: Any, *, n_named: int = 10, ax: Axes | None = None) -> Axes:
             ax.plot(result.alphas, weights[:, j], **look)[0]
             for j, look in zip(named, looks, strict=True)
         ]
-        names = texts(result.coefs.columns)
+        names = wrapped(result.coefs.columns)
         style.legend(ax, lines, [names[j] for j in named])
         ax.axhline(0, color=GREY, lw=0.6, zorder=0)
         ax.set_ylabel("Standardised weight")
@@ -110,7 +176,7 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         )
         for k, side in enumerate(["test", "train"])
     ]
-    ax.set_yticks(rows, texts(table.index, 36), fontsize=SMALL + 1)
+    ax.set_yticks(rows, wrapped(table.index, 36), fontsize=SMALL + 1)
     name = "RMSE" if loss == "rmse" else loss.replace("_", " ").capitalize()
     ax.set(xlabel=f"{name} (mean ± standard deviation)", ylim=(len(table) - 0.5, -0.5))
     style.legend(ax, bars, ["test", "training"])

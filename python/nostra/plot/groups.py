@@ -14,7 +14,7 @@ from nostra.data.columns import Numbers
 from nostra.data.table import Table
 from nostra.data.vectors import read_vector
 from nostra.plot import style
-from nostra.plot.names import text, texts
+from nostra.plot.names import text, wrapped
 from nostra.plot.style import COLOURS, GREY, LIGHT_GREY, MORE_COLOURS, SMALL
 
 _SEQUENTIAL = ListedColormap(colormaps["viridis"](np.linspace(0, 0.92, 256)))  # no pale yellow
@@ -89,7 +89,7 @@ class Groups:
             shown = np.linspace(0, len(shown) - 1, _STEPS_IN_LEGEND).round().astype(int)
         if self.title is None or len(shown) > _MOST_IN_LEGEND:
             return [], []
-        looks, names = self._looks(), texts(self.labels[k] for k in shown)
+        looks, names = self._looks(), wrapped(self.labels[k] for k in shown)
         if (self.codes < 0).any():
             shown, names = np.append(shown, -1), [*names, "none"]
         return [Line2D([], [], ls="", **looks[k]) for k in shown], names

@@ -13,7 +13,7 @@ from nostra.plot import plane, style
 from nostra.plot.groups import Groups
 from nostra.plot.inputs import chosen_columns
 from nostra.plot.labels import place_labels
-from nostra.plot.names import texts
+from nostra.plot.names import texts, wrapped
 from nostra.plot.style import GREY, LIGHT_GREY, MORE_COLOURS, SMALL
 from nostra.runtime.parameters import check_integer
 
@@ -55,7 +55,7 @@ def categories(
     else:
         offered = np.array(shown := chosen_columns(fitted.header, columns))
     frames = [fitted.coordinates[j].iloc[:, drawn] for j in shown]
-    variables = texts([fitted.header.names[j] for j in shown], 20)
+    variables = wrapped([fitted.header.names[j] for j in shown], 20)
     if len(drawn) == 2:
         ax = plane.plane(ax, fitted, drawn, min(sum(map(len, frames)), plane.MOST_LABELS))
     else:
@@ -111,7 +111,7 @@ def _labels(fitted: Components, j: int, frame: pd.DataFrame) -> pd.DataFrame:
     if marginal.counts is not None and len(marginal.counts) == fitted.places[j].n_ordinary:
         counts = np.array([*marginal.counts, *marginal.special.values(), marginal.missing])
     points = pd.DataFrame(frame.to_numpy().round(9), columns=["x", "y"])
-    points["name"] = texts(map(short_label, frame.index), 18)
+    points["name"] = wrapped(map(short_label, frame.index), 18)
     points["inertia"] = counts[: len(frame)] * (
         frame.drop(columns="row", errors="ignore").to_numpy() ** 2
     ).sum(axis=1)

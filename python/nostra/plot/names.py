@@ -7,9 +7,26 @@ from typing import Any
 
 import numpy as np
 
+_MOST_LINES = 4
+
 
 def text(value: Any, limit: int = 28) -> str:
-    return texts([value], limit)[0]
+    return wrapped([value], limit)[0]
+
+
+def wrapped(values: Iterable[Any], width: int = 28) -> list[str]:
+    """Names on lines of about `width` characters. Only those that need many lines are shortened."""
+    return ["\n".join(_lines(name, width)) for name in texts(values, _MOST_LINES * width)]
+
+
+def _lines(name: str, width: int) -> list[str]:
+    """Break after spaces and underscores, and within a word only if it is far too long."""
+    lines = [""]
+    for word in re.findall(rf"(?:\\\$|[^ _]){{1,{3 * width // 2}}}[ _]*|[ _]+", name):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
 
 
 def texts(values: Iterable[Any], limit: int = 28) -> list[str]:

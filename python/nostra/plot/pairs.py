@@ -14,9 +14,10 @@ from nostra.fitting.estimator import AdditiveEstimator
 from nostra.model.transformation import Quantifications
 from nostra.plot import style
 from nostra.plot.inputs import require
-from nostra.plot.names import text, texts
+from nostra.plot.names import text, texts, wrapped
 from nostra.plot.style import LIGHT_GREY, SMALL
 
+_TIMES = (pd.Timestamp, pd.Timedelta)
 _MOST_PANELS = 12
 _MOST_LINES = 5
 _MOST_CATEGORIES, _MOST_TICKS = 16, 7
@@ -73,13 +74,20 @@ def interactions(model: Any, pairs: Any = None, *, ax: Any = None) -> Figure:
 
 def _is_scale(labels: pd.Index) -> bool:
     """Whether the labels are points along a curve, but for a few that stand apart."""
-    return len(labels) > 8 and sum(isinstance(own, Real) for own in labels) >= len(labels) - 1
+    return len(labels) > 8 and np.isnan(_positions(labels)).sum() <= 1
+
+
+def _positions(labels: pd.Index) -> np.ndarray:
+    """Numbers as they are, times in seconds, and NaN for text."""
+    times = [own.timestamp() if isinstance(own, pd.Timestamp) else own for own in labels]
+    times = [own.total_seconds() if isinstance(own, pd.Timedelta) else own for own in times]
+    return np.array([own if isinstance(own, Real) else np.nan for own in times], dtype=float)
 
 
 def _lines(ax: Axes, groups: pd.Index, across: pd.Index, values: np.ndarray, label: str) -> None:
     x, joined = np.arange(float(len(across))), np.zeros(len(across), dtype=bool)
     if _is_scale(across):
-        x = pd.to_numeric(across.to_series(), errors="coerce").to_numpy(float, copy=True)
+        x = _positions(across)
         # Missing values and special codes come before the rising points.
         joined[1 + np.flatnonzero(~(np.diff(x) > 0)).max(initial=-1) :] = True
         low, high = x[joined][[0, -1]]
@@ -92,6 +100,10 @@ def _lines(ax: Axes, groups: pd.Index, across: pd.Index, values: np.ndarray, lab
         handles.append(line if joined.any() else dots)
     if not joined.any():
         _name_places(ax.xaxis, across)
+    elif not isinstance(across[-1], Real):  # times
+        named = np.abs(x - np.linspace(low, high, 4)[:, None]).argmin(axis=1)
+        named = np.union1d(named, np.flatnonzero(~joined))
+        ax.set_xticks(x[named], _short(across[named]), rotation=30, ha="right")
     elif not joined.all():
         ticks = [tick for tick in ax.get_xticks().tolist() if low <= tick <= high]
         ax.set_xticks([*ticks, *x[~joined]], [*texts(ticks), *_short(across[~joined])])
@@ -122,7 +134,15 @@ def _name_places(axis: Axis, labels: pd.Index) -> None:
 
 
 def _short(labels: pd.Index) -> list[str]:
-    """Numbers get as few digits as tell them apart, and at least three."""
+    """Numbers get as few digits as tell them apart, and at least three. Times are rounded too."""
+    for unit in ("D", "min", "s"):
+        times = [own.floor(unit) if isinstance(own, _TIMES) else own for own in labels]
+        if len(set(times)) == len(set(labels)):
+            labels = [
+                str(own).removesuffix(" 00:00:00") if isinstance(own, _TIMES) else own
+                for own in times
+            ]
+            break
     for digits in range(3, 17):
         names = [
             np.format_float_positional(own, digits, fractional=False, trim="-")
@@ -132,4 +152,4 @@ def _short(labels: pd.Index) -> list[str]:
         ]
         if len(set(names)) == len(set(labels)):
             break
-    return texts(names, 16)
+    return wrapped(names, 16)

@@ -14,7 +14,7 @@ from nostra.fitting.estimator import AdditiveEstimator
 from nostra.model.links import Logit
 from nostra.plot import style
 from nostra.plot.inputs import require
-from nostra.plot.names import text, texts
+from nostra.plot.names import text, texts, wrapped
 from nostra.plot.style import GREY, SMALL
 from nostra.regression.interfaces import Classifier
 from nostra.runtime.parameters import check_integer
@@ -159,7 +159,7 @@ def calibration(
     ax.plot(ends, ends, color=GREY, lw=0.8, ls="--", zorder=0)
     ax.set(xlim=ends, ylim=ends, xlabel=f"Predicted {what[0]}", ylabel=f"Observed {what[1]}")
     if len(series) > 1:
-        style.legend(ax, handles, texts(classes))
+        style.legend(ax, handles, wrapped(classes))
     return ax
 
 

@@ -11,7 +11,7 @@ from nostra.multivariate.components import Components
 from nostra.plot import plane, style
 from nostra.plot.inputs import chosen_columns
 from nostra.plot.labels import place_labels
-from nostra.plot.names import texts
+from nostra.plot.names import texts, wrapped
 from nostra.plot.style import GREY, LIGHT_GREY, SMALL
 from nostra.runtime.parameters import check_choice
 
@@ -72,7 +72,7 @@ def _arrows(
     plane.note_omitted(ax, len(shown), total, "longest arrows")
     handles = [Line2D([], [], color=style.colour(d)) for d in np.unique(main)]
     style.legend(ax, handles, [f"dimension {d + 1}" for d in np.unique(main)], "Loads most on")
-    place_labels(ax, tips, texts([fitted.header.names[j] for j in shown], 20), inks)
+    place_labels(ax, tips, wrapped([fitted.header.names[j] for j in shown], 20), inks)
     return ax
 
 
