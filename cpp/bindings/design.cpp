@@ -229,6 +229,12 @@ void bind_curves(py::module_& module) {
         return curves_of(sample, terms, spanning(sample, c), columns, own,
                          sum ? &spanning(sample, *sum) : nullptr);
       }))
+      .def_static("of",
+                  [](const ExportedCurves& outputs) {
+                    std::vector<Index> terms(outputs.at(0).size());
+                    std::iota(terms.begin(), terms.end(), 0);
+                    return imported({terms, outputs, Planes(terms.size(), {0, 0, 1})});
+                  })
       .def_readonly("terms", &Curves::terms)
       .def("export", exported)
       .def("on_grids", on_grids)

@@ -55,6 +55,11 @@ Layout Layout::restricted(std::span<const Column> columns, const double* weights
         low = std::min(low, values[i]), high = std::max(high, values[i]);
     }
     const std::vector<double>& breaks = basis.spline.breaks();
+    // A spline may have been limited to less than its column's range.
+    if (low <= high) {
+      low = std::clamp(low, breaks.front(), breaks.back());
+      high = std::clamp(high, breaks.front(), breaks.back());
+    }
     if (low != breaks.front() || high != breaks.back())
       basis.spline = basis.spline.on_range(low, high);
   }

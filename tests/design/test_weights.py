@@ -138,6 +138,15 @@ def test_score_checks_y_and_the_weights_as_fit_does(estimator):
     assert model.score(X, gappy) == pytest.approx(model.score(X[10:], y[10:]))
 
 
+def test_compare_follows_a_models_weights():
+    X, y, counts = np.c_[[0, 0, 1, 1]], [0, 1, 0, 1], [900, 100, 500, 500]
+    model = OptimalScalingRegressor(weight_type="frequency").fit(X, y, counts)
+    found = nostra.compare(X, y, [model], 20, sample_weight=counts)["test_rmse"].item()
+    assert found == pytest.approx(np.sqrt((0.09 + 0.25) / 2), rel=0.03)
+    with pytest.raises(ValueError, match="Pass the same sample_weight"):
+        nostra.compare(X, y, [model])
+
+
 def test_listwise_drops_a_missing_response():
     X, y = survey()
     dropped = OptimalScalingRegressor(missing="listwise").fit(X, y.mask(y.index < 5))

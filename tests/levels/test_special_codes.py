@@ -86,3 +86,19 @@ def test_every_regressor_keeps_the_codes_outside_the_order(make, level):
         make({"x": level}).fit(X, y).predict_terms(pd.DataFrame({"x": [1, 6, *CODES], "other": 0}))
     )
     assert_allclose(terms["x"] - terms["x"][0], [0, 3 * np.log(6), 5, -2, 3], atol=0.25)
+
+
+def test_a_declared_code_that_training_lacked_is_a_new_category():
+    X, y = ratings()
+    model = OptimalScalingRegressor(
+        {"x": Ordinal(special=[*CODES, 99])}, handle_unknown="error"
+    ).fit(X, y)
+    with pytest.raises(ValueError, match=r"'x'.*not seen in training \(99"):
+        model.predict(X[:5].assign(x=[1, 2, 8, 9, 99]))
+
+
+def test_a_code_is_never_the_imputed_mode():
+    X, y = ratings()
+    X.loc[:200, "x"], X.loc[500:, "x"] = 9, 2
+    own = OptimalScalingRegressor({"x": LEVELS[1]}, missing="mode").fit(X, y).transformations_["x"]
+    assert own(np.nan) == own(2) != own(9)

@@ -11,12 +11,17 @@ from nostra.data.summary import Summary
 
 
 def inspect_column(
-    summary: Summary, values: np.ndarray | None, *, is_named: bool, special: Collection[Any] = ()
+    summary: Summary,
+    values: np.ndarray | None,
+    *,
+    is_named: bool,
+    special: Collection[Any] | None = (),
 ) -> None:
     """Warn of what is probably a mistake in this column.
 
     `values` are a numeric column's, if they are at hand. `is_named` tells that the user chose the
-    column's level by name, and `special` holds the codes that the level sets apart.
+    column's level by name, and `special` holds the codes that the level sets apart; it is None if
+    the column cannot have any.
     """
     if summary.labels is not None:
         labels = summary.occurring()

@@ -91,7 +91,10 @@ def _is_sum(values: np.ndarray, row: int) -> bool:
     others = values[:-1] if row else values[1:]
     gap = abs(np.nansum(others, dtype=float) - float(values[row]))
     # Among a few small whole numbers, one is often the sum of the others by chance.
-    return bool(gap <= 1e-3 * abs(float(values[row])) and np.count_nonzero(np.abs(others) > 0) >= 4)
+    # Values of both signs have a small sum, which one of many columns may come near by chance too.
+    rounding = 1e-6 if (others < 0).any() and (others > 0).any() else 1e-3
+    is_long = np.count_nonzero(np.abs(others) > 0) >= 4
+    return bool(is_long and gap <= rounding * abs(float(values[row])))
 
 
 def _total_label(labels: list[Labels], index: pd.Index | None, row: int) -> Hashable | None:

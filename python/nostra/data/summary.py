@@ -85,6 +85,11 @@ class Summary:
         kept = np.array([label not in left_out for label in self.labels], dtype=bool)
         return replace(self, labels=list(compress(self.labels, kept)), weights=self.weights[kept])
 
+    def mapped(self, values: np.ndarray) -> "Summary":
+        """The summary with another number in place of each of its values."""
+        distinct, places = np.unique(values, return_inverse=True)
+        return replace(self, values=distinct, weights=np.bincount(places, self.weights))
+
     def as_column(self) -> Column:
         """A column that holds each value once."""
         if self.labels is None:
@@ -103,13 +108,21 @@ class Summary:
         """A value near the median."""
         return float(self.even_ranks(3)[1])
 
-    def with_missing_at_mode(self) -> tuple["Summary", Any]:
-        """The summary after imputing the commonest value (the first, if tied), and that value."""
+    def with_missing_at_mode(self, special: Collection[Any] = ()) -> tuple["Summary", Any]:
+        """The summary after imputing the commonest value (the first, if tied), and that value.
+
+        A `special` code is no answer, so it is never imputed.
+        """
         if self.missing and not self.complete:
             raise ValueError(f"Column {self.name!r} has too many distinct values to find its mode.")
         if not (self.weights.any() and self.complete):
             return self, None
-        mode = int(self.weights.argmax())
+        own = self.values.tolist() if self.labels is None else self.labels
+        mode = int(
+            (
+                self.weights * [value not in special for value in own] if special else self.weights
+            ).argmax()
+        )
         weights = self.weights.copy()
         weights[mode] += self.missing
         value = float(self.values[mode]) if self.labels is None else self.labels[mode]

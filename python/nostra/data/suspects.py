@@ -118,9 +118,13 @@ def warn_of_missing_codes(
         )
 
 
-def warn_of_non_answers(name: Hashable, labels: Sequence[Any], special: Collection[Any]) -> None:
+def warn_of_non_answers(
+    name: Hashable, labels: Sequence[Any], special: Collection[Any] | None
+) -> None:
     """Warn of "refused" or the like at an end of ordered labels, where it counts as an extreme."""
-    if found := non_answers_at_the_ends([label for label in labels if label not in special]):
+    if found := non_answers_at_the_ends(
+        [label for label in labels if label not in (special or ())]
+    ):
         warn(f"Column {name!r} has {some(found)} in its order. {_cure_for_codes(found, special)}")
 
 

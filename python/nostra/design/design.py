@@ -181,10 +181,13 @@ def make_design(
     role_levels = {role: rule.choose(summaries[role]) for role, rule in roles.items()}
     filled, modes = dict(summaries), dict[ColumnKey, Any]()
     for j in range(len(header.names)) if missing == "mode" else ():
-        filled[j], mode = summaries[j].with_missing_at_mode()
+        filled[j], mode = summaries[j].with_missing_at_mode(
+            [code for own in rules for code in own[j].level.special]
+        )
         if mode is not None:
             modes[j] = mode
 
+    beside = [summary for key, summary in summaries.items() if isinstance(key, str)]
     terms: list[Term] = []
     places: dict[tuple[ColumnKey, Hashable], int] = {}
     chosen: dict[tuple[int, Rule], tuple[Level, Variable]] = {}
@@ -197,7 +200,7 @@ def make_design(
 
     def choose(j: int, rule: Rule) -> tuple[Level, Variable]:
         if (known := chosen.get((j, rule))) is None:
-            level = rule.choose(filled[j])
+            level = rule.guarded(rule.choose(filled[j]), filled[j], beside)
             known = chosen[j, rule] = level, variable_for(j, level)
         return known
 

@@ -43,7 +43,7 @@ class Source(ABC, Generic[Rows]):
         by_key.update(roles.items())
         for key, rule in by_key.items():
             summary, values = design.summaries[key], self._numbers(key)
-            inspect_column(summary, values, is_named=rule.is_named, special=rule.level.special)
+            inspect_column(summary, values, is_named=rule.is_named, special=rule.special_codes)
         rows = self._encoded(design)
         return self._encoded(with_pairs(rows, pairs)) if pairs else rows
 

@@ -94,16 +94,21 @@ class TableEstimator(BaseEstimator, ABC, Generic[Model]):
     def read_new(self, X: Any) -> Table:
         return read_table(X, self.header, type(self).__name__)
 
-    def read_again(
-        self, X: Any, roles: Mapping[str, Any], sample_weight: Any, groups: Any, strata: Any
-    ) -> MemorySource:
-        """Training rows for another fit, with the columns of the last one if there was one."""
+    def require_weights(self, sample_weight: Any) -> None:
+        """Refuse to refit a weighted model without weights."""
         model = vars(self).get("model_")
         if model is not None and model.additive.diagnostics.is_weighted and sample_weight is None:
             raise ValueError(
                 f"This {type(self).__name__} was fitted with weights, and without them its "
                 "resamples would describe another model. Pass the same sample_weight."
             )
+
+    def read_again(
+        self, X: Any, roles: Mapping[str, Any], sample_weight: Any, groups: Any, strata: Any
+    ) -> MemorySource:
+        """Training rows for another fit, with the columns of the last one if there was one."""
+        model = vars(self).get("model_")
+        self.require_weights(sample_weight)
         if (
             model is not None
             and model.additive.diagnostics.has_exposure

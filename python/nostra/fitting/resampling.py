@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr, stdtrit
 
 from nostra.data.messages import some
 from nostra.design.dataset import Dataset
@@ -47,6 +48,22 @@ class Bootstrap:
                     f"The strata {some(lone)} have only one {'row' if groups is None else 'group'} "
                     "each, so their variance is unknown. Join each to a similar stratum."
                 )
+
+    def percentile_level(self, confidence: float, n_parameters: int) -> float:
+        """The level at which percentiles of the resamples cover as often as `confidence` says.
+
+        They would treat the resamples' spread as known, and residuals as errors. With few units, or
+        very unequal weights, it takes Student's t on Satterthwaite's degrees of freedom instead.
+        """
+        totals = np.bincount(self._units, self._weights)
+        n_units = n_effective = df = float(totals.sum())
+        if not self._draws_copies:
+            squares = (totals / totals.max()) ** 2
+            n_units, n_effective = len(totals), np.sqrt(squares).sum() ** 2 / squares.sum()
+            df = squares.sum() ** 2 / (squares**2).sum()
+        df = max(min(df, n_units - len(self._sizes)), 1)
+        inflation = np.sqrt(n_effective / max(n_effective - n_parameters, n_effective / 2))
+        return float(2 * ndtr(inflation * stdtrit(df, (1 + confidence) / 2)) - 1)
 
     def draw(self, random: np.random.Generator) -> Draw:
         if self._draws_copies and self._weights is not None:

@@ -163,10 +163,11 @@ def bootstrap(
     if not converged:
         warn_unconverged("A resample")
 
+    level = sampler.percentile_level(confidence, whole.free_df() + 1)
     names, resampled = fitted.term_header.names, np.array(terms)
     has_sign = np.array([fitted.n_outputs == 1 and _has_sign(term) for term in fitted.terms])
     spread = weight_intervals(
-        grids, fitted.sizes, shapes, has_sign, resampled, np.array(sizes), confidence
+        grids, fitted.sizes, shapes, has_sign, resampled, np.array(sizes), level
     )
     by_term = zip(
         fitted.terms, grids.split(resampled * np.array(units)[:, None, None]), strict=True
@@ -176,7 +177,7 @@ def bootstrap(
         pd.Series(spread.lower, index=names, name="lower"),
         pd.Series(spread.upper, index=names, name="upper"),
         pd.DataFrame(spread.resampled, columns=names),
-        ByColumn(fitted.term_header, [term_band(fitted, *pair, confidence) for pair in by_term]),
+        ByColumn(fitted.term_header, [term_band(fitted, *pair, level) for pair in by_term]),
         error,
         out_of_bag.mean(out_of_bag.averages()),
         confidence,

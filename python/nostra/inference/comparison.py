@@ -70,7 +70,8 @@ def compare(
     sample_weight : array, optional
         Weights the errors, and is handed to each estimator's `fit` unchanged.
     weight_type : {"sampling", "frequency"}
-        With frequencies, the copies of a row are split as repeated rows would be.
+        With frequencies, the copies of a row are split as repeated rows would be. A model that
+        says "frequency" says so for all.
     exposure : array, optional
         Handed to each estimator whose `fit` takes one. Any other is fitted to y over the exposure,
         with weights that make that the same problem.
@@ -93,7 +94,7 @@ def compare(
     if 0 < n_classifiers < len(named):
         raise ValueError("compare takes regressors or classifiers, but not both at once.")
     with threads(n_jobs):
-        reading = Reading(weight_type=weight_type)
+        reading = _shared_reading(others.values(), weight_type, sample_weight)
         dataset = Dataset.read(
             X, roles_of(y, exposure), reading, sample_weight=sample_weight, groups=groups
         )
@@ -136,15 +137,30 @@ def compare(
     return table.sort_values(f"test_{loss.name}", kind="stable")
 
 
+def _own_parts(models: Iterable[Any]) -> list[TableEstimator]:
+    """The estimators of nostra among the models, and inside them."""
+    parts = (part for model in models for part in [model, *model.get_params().values()])
+    return [part for part in parts if isinstance(part, TableEstimator)]
+
+
+def _shared_reading(models: Iterable[Any], weight_type: str, sample_weight: Any) -> Reading:
+    """Weights are frequencies if the caller or any model says so."""
+    reading = Reading(weight_type=weight_type)
+    for part in _own_parts(models):
+        part.require_weights(sample_weight)
+        if part.reading.counts_copies:
+            reading = Reading(weight_type="frequency")
+    return reading
+
+
 def _shared_link(models: Iterable[Any], family: Any) -> Link:
     """The link whose deviance the models are judged by."""
     if family is not None:
         return amount_family(family).link
-    parts = [part for model in models for part in [model, *model.get_params().values()]]
     families = {
         amount_family(part.get_params()["family"])
-        for part in parts
-        if isinstance(part, TableEstimator) and "family" in part.get_params()
+        for part in _own_parts(models)
+        if "family" in part.get_params()
     }
     if len(families) > 1:
         raise ValueError(
@@ -264,12 +280,10 @@ def _take_rows(X: Any, rows: np.ndarray) -> Any:
 
 def _estimator_scorer(model: Any, X: Any, loss: _Deviance | _LogLoss, dataset: Dataset) -> Scorer:
     model = clone(model)
-    for part in [model, *model.get_params().values()]:
-        if isinstance(part, TableEstimator):
-            # A category may well fall in the held-out rows alone.
-            settings = {"handle_unknown": "ignore"}
-            settings |= {"weight_type": "frequency"} if dataset.reading.counts_copies else {}
-            part.set_params(**{key: settings[key] for key in settings.keys() & part.get_params()})
+    settings = {"handle_unknown": "ignore"}  # a category may well fall in the held-out rows alone
+    settings |= {"weight_type": "frequency"} if dataset.reading.counts_copies else {}
+    for part in _own_parts([model]):
+        part.set_params(**{key: settings[key] for key in settings.keys() & part.get_params()})
     prefix, last = _last_step(model)
     positions = np.arange(dataset.n_rows) if dataset.kept is None else np.flatnonzero(dataset.kept)
 
@@ -292,7 +306,11 @@ def _estimator_scorer(model: Any, X: Any, loss: _Deviance | _LogLoss, dataset: D
             else:
                 y, information = y / sizes, loss.link.information(sizes)
                 options[f"{prefix}sample_weight"] = weights[0][sides[0]] * information
-        fitted = clone(model).fit(tables[0], y, **options)
+        try:
+            fitted = clone(model).fit(tables[0], y, **options)
+        except ValueError as error:
+            error.add_note(f"This arose in the {len(y):,} training rows of one split.")
+            raise
         train, test = (
             np.average(loss.in_rows(fitted, table, rows), weights=own[rows])
             for rows, table, own in zip(sides, tables, weights, strict=True)

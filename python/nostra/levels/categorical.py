@@ -18,6 +18,7 @@ MAX_BINS = 1000
 
 class _Stepwise(Level):
     binning: str
+    interpolate = False
 
     @property
     def has_steps(self) -> bool:
@@ -37,8 +38,8 @@ class _Stepwise(Level):
                 f"Column {summary.name!r} has too many distinct values for {self!r}. "
                 "Give the level bins=, or use a spline."
             )
-        if self.needs_order:
-            return ValueBasis(has_missing, special, summary.values)
+        if self.needs_order or self.interpolate:
+            return ValueBasis(has_missing, special, summary.values, self.needs_order)
         return CategoryBasis(has_missing, (), Categories(summary.values))
 
     def _check_binning(self) -> None:
@@ -60,17 +61,23 @@ class Nominal(_Stepwise):
     multiple : bool, optional
         In a model with several dimensions, whether each dimension has a quantification of its own.
         By default it has in discriminant analysis, and has not in principal components.
+    interpolate : bool
+        For numbers: a value that training lacked falls between its neighbours, or takes the nearest
+        one's quantification, instead of being a new category. The automatic level says so for
+        counts.
     """
 
     bins: int | None = None
     binning: str = "quantile"
     multiple: bool | None = None
+    interpolate: bool = False
 
     needs_order = False
 
     def __post_init__(self) -> None:
         self._check_binning()
         check_choice("multiple", self.multiple, [None, True, False])
+        check_choice("interpolate", self.interpolate, [True, False])
 
     def for_any_labels(self) -> Level:
         return Nominal(multiple=self.multiple)

@@ -1,6 +1,6 @@
 """The level of a cycle: hours of the day, days of the week, seasons, or angles."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -49,8 +49,7 @@ class PeriodicSpline(Level):
 
     def ordinary(self, summary: Summary) -> Summary:
         """The values as places within one period."""
-        values, places = np.unique(summary.values % self._length, return_inverse=True)
-        return replace(summary, values=values, weights=np.bincount(places, summary.weights))
+        return summary.mapped(summary.values % self._length)
 
     def _basis_for_numbers(self, summary: Summary, has_missing: bool) -> Basis:
         is_named = isinstance(self.period, str)
@@ -59,9 +58,9 @@ class PeriodicSpline(Level):
                 f"Column {summary.name!r} holds plain numbers, so period={self.period!r} has no "
                 "length. Give the period in the column's own units, such as 24 for hours."
             )
-        if not is_named and summary.kind == "date" and self._length < 3600:
+        if not is_named and summary.column_kind != "number" and self._length < 3600:
             raise ValueError(
-                f"Column {summary.name!r} holds dates, which count in seconds, so period="
+                f"Column {summary.name!r} holds {summary.kind}s, which count in seconds, so period="
                 f"{self.period!r} is under an hour. Say 'day', 'week' or 'year'."
             )
         knots = np.linspace(0, self._length, self.n_knots + 1)[1:-1].tolist()

@@ -1,6 +1,6 @@
 """Rules: from what the user asked for, and what a column holds, to that column's level."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -14,9 +14,16 @@ from nostra.levels.categorical import Nominal, Ordinal
 from nostra.levels.level import Level
 from nostra.levels.numeric import Numeric
 from nostra.levels.splines import MonotoneSpline, Spline
-from nostra.scaling.knots import commonest_of_most_rows, edges_of_the_bulk, quantile_knots
+from nostra.scaling.knots import (
+    commonest_of_most_rows,
+    limits_of_the_bulk,
+    looks_like_counts,
+    reach,
+)
 
 _NOMINAL, _ORDINAL, _SPLINE = Nominal(), Ordinal(), Spline()
+_LONG_TAIL = 15  # interquartile ranges
+_COUNTS = Nominal(interpolate=True)
 
 NAMED_LEVELS: dict[str, Level] = {
     "numeric": Numeric(),
@@ -54,6 +61,11 @@ class Rule:
     def probabilities(self) -> tuple[float, ...] | None:
         return self.level.probabilities
 
+    @property
+    def special_codes(self) -> Sequence[Any] | None:
+        """The codes that are set apart; None if the column cannot have any."""
+        return self.level.special if self.level.takes_labels else None
+
     def interpret(self, summary: Summary) -> Summary:
         """The column as every level of the model will see it."""
         return summary
@@ -66,16 +78,30 @@ class Rule:
     def _for_numbers(self, summary: Summary) -> Level:
         if summary.has_few_values:
             is_coded = summary.present >= (5 - 1e-9) * len(summary.values)
-            return _NOMINAL if is_coded else self.level
+            if is_coded:
+                return _COUNTS if looks_like_counts(summary) else _NOMINAL
+            return self.level
         # A value that most rows hold, such as a zero amount, may differ freely from its neighbours.
         commonest = commonest_of_most_rows(summary)
-        level = self.level if commonest is None else Spline(special=[commonest])
-        # So may far values, behind a double knot. Otherwise they would bend the piece that they
-        # share with a third of the rows, and could still get absurd fitted values.
+        return self.level if commonest is None else Spline(special=[commonest])
+
+    def guarded(self, level: Level, summary: Summary, beside: Sequence[Summary]) -> Level:
+        """The chosen level, with limits if it is automatic and the column has a few far values.
+
+        In one piece with a third of the rows those would bend the curve, and could still get absurd
+        fitted values. But if a column `beside` the predictors reaches nearly as far, or has
+        a long tail, they may well
+        be its cause, and keep their place.
+        """
+        if type(self) is not Rule or not level.needs_order or summary.labels is not None:
+            return level
         ordinary = level.ordinary(summary)
-        if edges := edges_of_the_bulk(ordinary):
-            return Spline(knots=quantile_knots(ordinary, 2) + 2 * edges, special=level.special)
-        return level
+        limits = limits_of_the_bulk(ordinary)
+        if limits is None or any(
+            reach(own) >= min(reach(ordinary) / 3, _LONG_TAIL) for own in beside
+        ):
+            return level
+        return Spline(special=level.special, limits=limits)
 
     def _for_labels(self, summary: Summary) -> Level:
         return _ORDINAL if summary.ordered else self._unordered(summary)

@@ -11,7 +11,13 @@ from nostra._core import solve
 from nostra.data.summary import Summary
 from nostra.levels.level import Level, as_tuple
 from nostra.runtime.parameters import check_integer
-from nostra.scaling.bases import Basis, Ranking, RankSplineBasis, SplineBasis, ValueBasis
+from nostra.scaling.bases import (
+    Basis,
+    Ranking,
+    RankSplineBasis,
+    SplineBasis,
+    ValueBasis,
+)
 from nostra.scaling.knots import commonest_of_most_rows, even_shares, quantile_knots, representable
 
 MAX_KNOTS = 500
@@ -49,7 +55,7 @@ class _SplineLevel(Level):
         knots = quantile_knots(summary, self.n_knots) if self.knots is None else list(self.knots)
         return low, high, representable(knots, low, high, self.degree)
 
-    def _probabilities(self) -> tuple[float, ...]:
+    def _probabilities(self) -> tuple[float, ...] | None:
         return () if self.knots is not None else even_shares(self.n_knots + 1)
 
     def _basis_for_numbers(self, summary: Summary, has_missing: bool) -> Basis:
@@ -78,7 +84,34 @@ class Spline(_SplineLevel):
         Your own interior knots instead. Each repeat of a knot frees one more derivative there.
     special : sequence, optional
         As for `Ordinal`.
+    limits : (float, float), optional
+        The curve is flat beyond them, so that far values count as if they lay at the limit. Either
+        may be infinite.
     """
+
+    limits: tuple[float, float] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.limits is not None:
+            limits = as_tuple("limits", self.limits)
+            if (
+                len(limits) != 2
+                or not all(isinstance(x, Real) for x in limits)
+                or not limits[0] < limits[1]
+            ):
+                raise ValueError(f"limits must be a lower and a higher number; got {limits!r}.")
+            object.__setattr__(self, "limits", tuple(map(float, limits)))
+
+    @property
+    def basis_key(self) -> Hashable:
+        return super().basis_key if self.limits is None else self
+
+    def ordinary(self, summary: Summary) -> Summary:
+        summary = super().ordinary(summary)
+        if self.limits is None or summary.labels is not None:
+            return summary
+        return summary.mapped(summary.values.clip(*self.limits))
 
 
 @dataclass(frozen=True, repr=False)

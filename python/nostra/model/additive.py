@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from nostra._core import design as core
 from nostra.data.columns import Column
 from nostra.data.table import Header, Table
 from nostra.levels.level import Level
@@ -15,6 +16,10 @@ from nostra.model.links import Link
 from nostra.model.noise import Noise
 from nostra.model.transformation import Quantifications, Transformation, apply
 from nostra.model.unseen import Policy
+from nostra.scaling.curves import plain_pieces
+
+# For so few rows, handing each curve to the core takes longer than evaluating it.
+_FEW_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -138,12 +143,26 @@ class AdditiveModel:
             for d, unit in enumerate(self.unit.tolist())
         ]
 
+    @cached_property
+    def _on_numbers(self) -> core.Curves | None:
+        """The whole model in the core, if each term is one plain curve of its own column."""
+        arrays = [[plain_pieces(own.curves) for own in terms] for terms in self.contributions]
+        is_plain = not any(
+            term.is_pair or (term.level and term.level.special) for term in self.terms
+        )
+        if not is_plain or any(own is None for terms in arrays for own in terms):
+            return None
+        return core.Curves.of([list(filter(None, terms)) for terms in arrays])
+
     def predict(self, table: Table, policy: Policy) -> np.ndarray:
         return self.link.predict(self.scores(table, policy))
 
     def scores(self, table: Table, policy: Policy) -> np.ndarray:
         """Rows by outputs."""
-        if self.n_outputs == 1:
+        matrix = table.matrix if table.n_rows <= _FEW_ROWS else None
+        if matrix is not None and self._on_numbers is not None and not np.isnan(matrix).any():
+            scores = self._on_numbers.sums([matrix])
+        elif self.n_outputs == 1:
             scores = self._apply(self.contributions, [0] * len(self.terms), 1, table, policy)
         else:  # a shared transformation is evaluated once
             loadings = [

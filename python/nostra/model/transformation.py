@@ -13,7 +13,7 @@ from nostra.data.table import Header
 from nostra.data.times import as_given
 from nostra.data.vectors import read_vector
 from nostra.levels.level import Level
-from nostra.model.unseen import Policy, report_unseen
+from nostra.model.unseen import Policy, report_codes, report_unseen
 from nostra.scaling.curves import Curve, Lookup, Piecewise, evaluate
 
 Value = TypeVar("Value")
@@ -216,6 +216,11 @@ def apply(
         owners = (own for own, _, _ in items for _ in own.curves)
         lacked_missing = [own.marginal.missing == 0 and own.missing == 0 for own in owners]
         report_unseen(curves, found, lacked_missing, policy)
+    if policy.action != "ignore":
+        for own, column, _ in items:
+            if own.level and len(own.level.special) > len(own.marginal.special):
+                lacked = [code for code in own.level.special if code not in own.marginal.special]
+                report_codes(lacked, column, policy)
     return found.values
 
 

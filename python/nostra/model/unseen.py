@@ -1,7 +1,9 @@
 """What to do, at prediction, about categories and missing values that training lacked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -38,16 +40,16 @@ def report_unseen(
     policy: Policy,
 ) -> None:
     """Warn or raise, once for each column, about what the evaluation of these curves met."""
-    unknown: dict[Column, tuple[Categories, int]] = {}
+    unknown: dict[Column, Categories] = {}
     missing: dict[Column, int] = {}
     for k, (curve, column, _) in enumerate(items):
         # A column that was constant in training has no effect, whatever it holds now.
         if found.n_unknown[k] and isinstance(curve, Lookup) and len(curve.table) > 1:
-            unknown[column] = curve.categories, found.n_unknown[k]
+            unknown[column] = curve.categories
         if found.n_missing[k] and lacked_missing[k] and curve.table.any():
             missing[column] = found.n_missing[k]
-    for column, (known, count) in unknown.items():
-        _report_categories(known, column, count, policy)
+    for column, known in unknown.items():
+        _report_categories(known, column, policy)
     for column, count in missing.items() if not policy.expects_missing else ():
         message = (
             f"Column {column.name!r} is missing in {count:,} of {len(column):,} rows, but in none "
@@ -58,12 +60,31 @@ def report_unseen(
         warn(f"{message} {_EFFECT}")
 
 
-def _report_categories(known: Categories, column: Column, count: int, policy: Policy) -> None:
-    labelled = column.as_labels()
-    labels = [labelled.categories[code] for code in np.unique(labelled.codes) if code >= 0]
-    codes = known.codes_of(labels)
-    new = [label for label, code in zip(labels, codes, strict=True) if code == len(known)]
-    effect = None if policy.action == "error" else _EFFECT
-    report_new_categories(
-        column.name, new, count, len(column), effect, _ADVICE, is_whole_batch=policy.is_whole_batch
+def report_codes(lacked: Sequence[Any], column: Column, policy: Policy) -> None:
+    """Report any of these special codes, which the level declares but training lacked."""
+    _report_labels(
+        lambda labels: Categories([*lacked]).codes_of(labels) < len(lacked), column, policy
     )
+
+
+def _report_categories(known: Categories, column: Column, policy: Policy) -> None:
+    _report_labels(lambda labels: known.codes_of(labels) == len(known), column, policy)
+
+
+def _report_labels(
+    are_new: Callable[[list[Any]], np.ndarray], column: Column, policy: Policy
+) -> None:
+    labelled = column.as_labels()
+    counts = np.bincount(labelled.codes[labelled.codes >= 0], minlength=len(labelled.categories))
+    counts *= are_new(labelled.categories)
+    if new := list(compress(labelled.categories, counts)):
+        effect = None if policy.action == "error" else _EFFECT
+        report_new_categories(
+            column.name,
+            new,
+            int(counts.sum()),
+            len(column),
+            effect,
+            _ADVICE,
+            is_whole_batch=policy.is_whole_batch,
+        )

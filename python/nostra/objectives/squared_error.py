@@ -43,6 +43,10 @@ class ResponseRule(Named):
             raise ValueError("A response cannot have special codes. Drop the rows that hold them.")
         return cls(level)
 
+    @property
+    def special_codes(self) -> None:
+        return None
+
     def interpret(self, summary: Summary) -> Summary:
         is_linear = self.level.shape == solve.Shape.linear
         return summary.as_numbers() if is_linear and summary.is_boolean else summary

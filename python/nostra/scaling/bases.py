@@ -295,9 +295,10 @@ class ValueBasis(_Indicators):
     """The distinct values of a numeric column. A new value falls between its neighbours."""
 
     values: np.ndarray
+    ordered: bool = True
 
     def to_core(self) -> core.Basis:
-        return self._steps(self.values, ordered=True, measured=True)
+        return self._steps(self.values, ordered=self.ordered, measured=True)
 
     def read(self, column: Column) -> np.ndarray | Search:
         if not self.special:

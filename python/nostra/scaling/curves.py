@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ import pandas as pd
 from nostra._core import design as core
 from nostra.data.categories import Categories, Search, run_searches
 from nostra.data.columns import Column, Numbers
+
+if TYPE_CHECKING:
+    from nostra._core.design import CurveArrays
 
 _NO_BREAKS = np.empty(0)
 
@@ -23,7 +26,7 @@ class _Prepared(NamedTuple):
     """A curve and a column, as the core takes them."""
 
     values: np.ndarray | Search
-    curve: tuple[np.ndarray, np.ndarray, float, Sequence[float], Sequence[float]]
+    curve: "CurveArrays"
     n_unknown: int = 0  # rows in categories that the curve does not know
 
 
@@ -322,6 +325,13 @@ def evaluate(items: Sequence[tuple[Curve, Column, int]], n_rows: int, n_outputs:
     return Evaluation(
         values, [unmatched[k] + own.n_unknown for k, own in enumerate(prepared)], n_missing
     )
+
+
+def plain_pieces(curves: Sequence[Curve]) -> "CurveArrays | None":
+    """A sum of curves as the core takes it, if it is one that reads numbers as they are."""
+    if len(curves) == 1 and isinstance(curves[0], Piecewise) and curves[0].period is None:
+        return curves[0].prepare(Numbers("", _NO_BREAKS)).curve
+    return None
 
 
 def curve_on(curve: Curve, column: Column) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Where the knots of a spline go."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -46,25 +47,50 @@ def commonest_of_most_rows(summary: Summary) -> float | None:
     return float(summary.values[place]) if is_most else None
 
 
-def edges_of_the_bulk(summary: Summary) -> list[float]:
-    """The last ordinary value at each end beyond which a few far values lie.
+def limits_of_the_bulk(summary: Summary) -> tuple[float, float] | None:
+    """The ends of a column without its few far values, or None if it has none.
 
-    Values are far if the gap before them is wider than the whole range on its other side.
+    Values are far if the gap before them is wider than the whole range on its other side. The limit
+    is infinite on a side without far values.
     """
-    values, edges = summary.values, []
-    low, high = float(values[0]), float(values[-1])
-    for sign in (1, -1):
-        outer, other_end = sign * values[::-sign][:_MOST_FAR_VALUES], low if sign > 0 else -high
-        if len(values) <= _FEWEST_IN_THE_BULK or outer[0] - outer[-1] <= outer[-1] - other_end:
-            continue
-        is_gap = outer[:-1] - outer[1:] > outer[1:] - other_end
-        shares = summary.weights[::-sign][: len(is_gap)].cumsum() / summary.present
-        is_gap &= (shares <= _MOST_FAR_SHARE + 1e-9) & (
-            np.arange(len(is_gap)) < len(values) - _FEWEST_IN_THE_BULK
+    values, limits = summary.values, [-math.inf, math.inf]
+    if len(values) <= _FEWEST_IN_THE_BULK:
+        return None
+    other_end = float(values[0])
+    for side, sign in [(1, 1), (0, -1)]:
+        outer = (
+            sign * values[::-sign][: min(_MOST_FAR_VALUES, len(values) - _FEWEST_IN_THE_BULK + 1)]
         )
-        if is_gap.any():
-            edges.append(high := sign * float(outer[np.flatnonzero(is_gap)[-1] + 1]))
-    return edges
+        edge = float(outer[0])
+        if edge - outer[-1] > outer[-1] - other_end:
+            shares = summary.weights[::-sign][: len(outer) - 1].cumsum() / summary.present
+            is_gap = (outer[:-1] - outer[1:] > outer[1:] - other_end) & (
+                shares <= _MOST_FAR_SHARE + 1e-9
+            )
+            for last in np.flatnonzero(is_gap)[-1:]:
+                edge = float(outer[last + 1])
+                limits[side] = sign * edge
+        other_end = -edge
+    return None if limits == [-math.inf, math.inf] else (limits[0], limits[1])
+
+
+def reach(summary: Summary) -> float:
+    """How many interquartile ranges the furthest value lies from the median; 0 for categories."""
+    if summary.labels is not None or summary.has_few_values:
+        return 0.0
+    low, lower, median, upper, high = summary.even_ranks(5).tolist()
+    return max(high - median, median - low) / (upper - lower) if upper > lower else math.inf
+
+
+def looks_like_counts(summary: Summary) -> bool:
+    """Whether a few distinct values are 0, 1, 2, ... with a thin tail, as counts are."""
+    values, weights = summary.values, summary.weights
+    if len(values) < 3 or values[:2].tolist() != [0, 1] or (values % 1).any():
+        return False
+    half = len(values) // 2
+    return bool(
+        weights[-1] < 0.02 * summary.present and weights[:half].sum() > 2 * weights[half:].sum()
+    )
 
 
 def representable(knots: list[float], low: float, high: float, degree: int) -> list[float]:
