@@ -220,6 +220,6 @@ def test_a_long_column_of_codes_with_one_stray_value_is_counted_exactly(stray, w
     model = OptimalScalingRegressor("nominal", weight_type="frequency")
     model.fit(x[:, None], y, weights if weighted else None)
     sums = pd.DataFrame({"w": weights, "wy": weights * y}).groupby(x, dropna=False)
-    assert_allclose(model.transformations_[0].table()["weighted_count"], sums.sum()["w"])
+    assert_allclose(model.transformations_[0].table()["count"], sums.sum()["w"])
     totals = sums.transform("sum")
     assert_allclose(model.predict(x[:, None]), totals["wy"] / totals["w"], atol=1e-10)

@@ -140,7 +140,7 @@ def test_every_level_can_be_paired(table, level, missing, tmp_path):
     assert_allclose(np.average(model.transform(X) ** 2, 0, weights)[-2:], 1, atol=1e-6)
     term = model.predict_terms(X)["age:sex"]
     assert_allclose((term * weights).groupby(X.sex).sum(), 0, atol=1e-5)
-    assert_allclose(model.interactions_["age", "sex"].table()["weighted_count"].sum(), len(X))
+    assert_allclose(model.interactions_["age", "sex"].table()["count"].sum(), len(X))
     nostra.save(model, tmp_path / "model.json")
     loaded = nostra.load(tmp_path / "model.json")
     assert_allclose(loaded.predict(X), model.predict(X))

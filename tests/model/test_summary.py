@@ -48,8 +48,8 @@ def test_a_summary_fits_in_100_columns_and_says_what_is_weighted():
     model = nostra.OptimalScalingRegressor({name: level}, response=level)
     text = repr(model.fit(X, y, sample_weight=random.uniform(1, 2, 200)).summary())
     assert max(map(len, text.splitlines())) <= 100
-    assert "all told?" in text.split("\n\n")[1] and "200 rows, weighted" in text
-    assert "weighted_count" in model.transformations_[name].table()
+    assert "all told?" in text.split("\n\n")[1] and "weights: sampling" in text
+    assert "(weighted counts)" in repr(model.transformations_[name].table())
 
 
 def test_correlations_are_those_of_the_columns_and_of_their_transformations():

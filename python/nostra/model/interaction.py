@@ -118,10 +118,10 @@ class Interaction(Transformation):
         in part for each of its neighbours. `table()["quantification"].unstack()` is a cross-table.
         """
         values = {
-            self.marginal.count_name: self.counts.ravel(),
+            "count": self.counts.ravel(),
             "quantification": self.surface.table.ravel(),
         }
-        return self.on_full_grid(values)
+        return self.on_full_grid(values).rename_axis(columns=self.marginal.heading)
 
 
 class ByPair(Mapping[tuple[Hashable, Hashable], Interaction | Quantifications]):

@@ -42,7 +42,7 @@ def rating_table(model: AdditiveModel) -> pd.DataFrame:
     if model.link.describe_scores("") is not None:
         with np.errstate(over="ignore"):
             frame["factor"] = np.exp(frame["effect"])
-    return frame.rename(columns={"count": model.terms[0].transformations[0].marginal.count_name})
+    return frame.rename_axis(columns=model.terms[0].transformations[0].marginal.heading)
 
 
 def _rows(function: Transformation) -> list[Row]:

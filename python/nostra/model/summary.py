@@ -141,7 +141,6 @@ def _summary(
     columns = (
         {"level": levels} | columns | {"missing": np.array(missing) / model.diagnostics.n_samples}
     )
-    if model.diagnostics.is_weighted:
-        is_sample = model.terms[0].transformations[0].marginal.is_weighted
-        facts["n"] += " rows, weighted" if is_sample else " (weighted count)"
+    if model.terms[0].transformations[0].marginal.is_weighted:
+        facts = facts | {"weights": "sampling (n counts rows)"}
     return ModelSummary(heading, facts, pd.DataFrame(columns, index=model.term_header.names))

@@ -37,8 +37,9 @@ class Marginal:
     is_weighted: bool = False  # whether the counts are sums of sampling weights
 
     @property
-    def count_name(self) -> str:
-        return "weighted_count" if self.is_weighted else "count"
+    def heading(self) -> str | None:
+        """What a table with these counts says above its index."""
+        return "(weighted counts)" if self.is_weighted else None
 
     @classmethod
     def of(cls, summary: Summary, levels: Sequence[Level], *, is_weighted: bool) -> Self:
@@ -169,16 +170,17 @@ class Transformation:
         Categories get a row each, with its `count` and `quantification`. Curves and bins get a row
         per piece, which is `c0 + c1 * t + c2 * t**2 + ...` with `t = x - origin`, for
         `from <= x < to`. Last come rows for any special codes and missing values that training had.
-        Under sampling weights the count is a `weighted_count`. For dates, t is in seconds.
+        Under sampling weights the heading says that counts are weighted. For dates, t is in
+        seconds.
         """
-        pieces, kind, count = self._pieces, self.kind, self.marginal.count_name
+        pieces, kind = self._pieces, self.kind
         special = self.marginal.special
         apart = self.on(self.full_grid())[-1 - len(special) :]
         if self.is_categorical or pieces is None:
             index = pd.Index(as_given(self.marginal.points, kind), name=self.name)
-            columns = {count: self.marginal.counts, "quantification": self.on(self.grid())}
+            columns = {"count": self.marginal.counts, "quantification": self.on(self.grid())}
             frame = pd.DataFrame(columns, index=index)
-            last = {count: [*special.values(), self.marginal.missing], "quantification": apart}
+            last = {"count": [*special.values(), self.marginal.missing], "quantification": apart}
             names = list(special)
         elif len(self.curves) > 1:
             raise ValueError(
@@ -199,7 +201,8 @@ class Transformation:
             names = [f"(x = {code:g})" for code in special]
         rows = pd.DataFrame(last, index=pd.Index([*names, "(missing)"], name=frame.index.name))
         rows = rows[: len(special) + (self.marginal.missing > 0)]
-        return pd.concat([frame, rows]) if len(rows) else frame
+        frame = pd.concat([frame, rows]) if len(rows) else frame
+        return frame.rename_axis(columns=self.marginal.heading) if "count" in frame else frame
 
     def formula(self) -> str:
         """The transformation as a Python expression in `x`, for values that are not missing."""
