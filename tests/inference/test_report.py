@@ -198,6 +198,13 @@ def test_every_regressor_finds_the_effects(model):
     assert 3 < table["estimate"][1] / table["standard_error"][1] < 9
 
 
+def test_an_effect_that_the_lasso_always_removes_has_no_interval():
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(30, 20)))
+    model = OptimalScalingRegressor("numeric", alpha=0.7)
+    table = report(model, wide, wide[0], n_resamples=10, n_permutations=1).table
+    assert table["lower"][0] > 0 and table["lower"].isna().sum() > 10
+
+
 def test_users_text_stays_text():
     odd = [r"<b>&amp; $5_a$ | *b* 50%", "[x](y) `z` \\input{a} ~#^", "two\nlines"]
     frame = X.assign(g=X["g"].map(dict(zip("abc", odd, strict=True))))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from nostra._core.solve import Shape
 from nostra.data.categories import Categories
 from nostra.data.columns import Column, Numbers
 from nostra.data.messages import some
@@ -121,8 +122,9 @@ class Contrasts:
 def _points(j: int, own: Transformation, rows: MemoryRows, reference: Any) -> _Points:
     column, marginal = rows.dataset.columns[j], own.marginal
     has_order = own.level is None or own.level.needs_order
+    is_line = own.level is not None and own.level.shape == Shape.linear
     is_curve = not isinstance(marginal.points, list) and (
-        not own.is_categorical or (has_order and len(marginal.points) > _MOST_STEPS)
+        is_line or marginal.counts is None or (has_order and len(marginal.points) > _MOST_STEPS)
     )
     labels = [*(() if is_curve else marginal.points), *marginal.special]
     labelled = column.as_labels()

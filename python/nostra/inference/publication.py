@@ -181,4 +181,4 @@ def _effect(line: Any, digits: int) -> str:
         (f"{own:z,.{digits}f}" if abs(own) < 1e9 else f"{own:.2g}").replace("-", "−")
         for own in values
     )
-    return f"{estimate} (not determined)" if np.isnan(width) else f"{estimate} ({lower}, {upper})"
+    return f"{estimate} (no interval)" if np.isnan(width) else f"{estimate} ({lower}, {upper})"

@@ -152,6 +152,7 @@ def _resample(
 
 def _bootstrapped(effects: np.ndarray, resampled: np.ma.MaskedArray, rows: MemoryRows) -> _Spread:
     errors = resampled.std(axis=0, ddof=1).filled(np.nan)
+    errors[errors == 0] = np.nan  # an effect that a penalty always removes is not thereby known
     df = min(Bootstrap(rows.dataset).degrees_of_freedom, len(resampled) - 1)
     return _Spread(effects, errors, df, f"the standard errors of {len(resampled)} resamples")
 
