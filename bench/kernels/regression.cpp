@@ -154,7 +154,8 @@ void prediction(benchmark::State& state) {
   const Data data(kRows, false);
   const std::vector<double> breaks = {-1, -0.3, 0.3, 1}, table(15, 0.5);
   std::vector<AppliedCurve> curves;
-  for (const Column& column : data.design.columns) curves.push_back({column, breaks, table});
+  for (const Column& column : data.design.columns)
+    curves.push_back({column, breaks, table, 0, {}, {}});
   VectorXd sum = VectorXd::Zero(kRows);
   for (auto _ : state) add_curves(curves, sum.data());
   count_bytes(state, data.bytes());

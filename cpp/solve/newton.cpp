@@ -8,6 +8,11 @@ namespace {
 // The next pass takes a new Hessian if a step gains more than this share of the one before.
 constexpr double kSlowGain = 0.01;
 
+// Until a first true Hessian is taken, the steps correct a guess of it, if factoring that is cheap.
+// They do so while they shrink this fast, and until they gain this little.
+constexpr Index kMostToGuess = 400;
+constexpr double kSlowGuess = 0.2, kNearGain = 2e-4;
+
 // Bounds rest on the Hessian, which is taken never to fall by more than this factor.
 constexpr double kMostFlattening = 10;
 
@@ -54,7 +59,8 @@ class Newton::Descent final : public Solver {
       const double gain = -step->loss();
       if (proof && settles_node(*step, feasible, steps == 0)) return true;
       const bool is_fresh = at_.curvature->taken_at == at_.unknowns;
-      const bool is_slow = gain > kSlowGain * last_gain;
+      const bool is_slow = is_guessing() ? gain > kSlowGuess * last_gain || gain < kNearGain
+                                         : gain > kSlowGain * last_gain;
       stalls += is_fresh && gain < kStalledGain && gain > 0.1 * last_gain;
       if (feasible && (2 * gain <= std::pow(stopping_.tolerance, 2) || stalls > 2)) {
         finish(step->solution(), gain);
@@ -133,7 +139,25 @@ class Newton::Descent final : public Solver {
     return estimate_.has_value();
   }
 
+  bool is_guessing() const {
+    return at_.curvature->is_guess && at_.unknowns.size() <= kMostToGuess;
+  }
+
+  // The update of Broyden, Fletcher, Goldfarb and Shanno. The first step also sets the scale.
+  void correct_guess(Iterate& next) const {
+    const VectorXd step = next.unknowns - at_.unknowns, turn = next.gradient - at_.gradient;
+    const VectorXd guessed_turn = times(at_.curvature->hessian, step);
+    const double found = step.dot(turn), guessed = step.dot(guessed_turn);
+    if (!(found > 1e-3 * guessed && guessed > 0)) return;
+    auto corrected = std::make_shared<Iterate::Curvature>(*at_.curvature);
+    corrected->hessian -= guessed_turn * (guessed_turn.transpose() / guessed);
+    if (at_.last_step.size() == 0) corrected->hessian *= found / guessed;
+    corrected->hessian += turn * (turn.transpose() / found);
+    next.curvature = std::move(corrected);
+  }
+
   void move_to(Iterate next) {
+    if (next.curvature == at_.curvature && is_guessing()) correct_guess(next);
     if (next.curvature != at_.curvature) factored_.reset();
     next.last_step = next.unknowns == at_.unknowns ? at_.last_step : next.unknowns - at_.unknowns;
     at_ = std::move(next);
@@ -205,7 +229,7 @@ Newton::Newton(Likelihood likelihood, const Sample& sample, const Family& family
                 first.loss,
                 std::make_shared<Iterate::Curvature>(
                     Iterate::Curvature{coordinates_.even_hessian(first.hessian), nowhere,
-                                       first.expected_variance, first.observed_variance}),
+                                       first.expected_variance, first.observed_variance, true}),
                 {}};
   } else {
     iterate_ = evaluate(unknowns, nullptr);

@@ -18,6 +18,7 @@ struct Iterate {
     MatrixXd hessian;
     VectorXd taken_at;
     double expected_variance, observed_variance;  // see Derivatives
+    bool is_guess = false;  // from the cross-products under the case weights, and the steps since
   };
 
   VectorXd unknowns, gradient;
