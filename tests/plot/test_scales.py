@@ -58,3 +58,12 @@ def test_the_response_is_drawn_at_its_quantifications():
     assert_allclose(
         plot.response(model).lines[0].get_xydata().T, [table.index, table["quantification"]]
     )
+
+
+def test_dates_name_groups_and_the_categories_of_components():
+    wave = X["sold"].dt.to_period("Y").dt.start_time
+    model = nostra.MultipleCorrespondence().fit(X[["answer", "stars"]].assign(wave=wave))
+    assert model.category_coordinates_["wave"].index[0] == pd.Timestamp("2019-01-01")
+    assert "2020-01-01" in [own.get_text() for own in plot.categories(model).texts]
+    legend = plot.residuals(nostra.OptimalScalingRegressor().fit(X, Y), X, Y, groups=wave).legend_
+    assert legend.texts[0].get_text().startswith("2019-01-01")

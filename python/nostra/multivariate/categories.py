@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nostra.data.columns import Column, Numbers
+from nostra.data.times import label_as_given
 from nostra.model.transformation import Transformation
 
 MISSING = "(missing)"
@@ -33,6 +34,7 @@ def places_of(transformation: Transformation, *, with_missing: bool) -> Places:
         else:
             points = points if marginal.counts is not None else np.unique(points[::4])  # deciles
             labels = points.tolist()
+        labels = [label_as_given(label, transformation.kind) for label in labels]
         column = Numbers(name, np.concatenate([points, special, [np.nan]]))
     n_shown = len(labels) + len(special) + (with_missing and marginal.missing > 0)
     return Places([*labels, *special, MISSING], column, len(labels), n_shown)
@@ -50,6 +52,8 @@ def in_order_of(places: Places, by_function: np.ndarray) -> np.ndarray:
 
 
 def short_label(label: Any) -> str:
+    if isinstance(label, pd.Timestamp):
+        return str(label).removesuffix(" 00:00:00")
     if not isinstance(label, pd.Interval):
         return f"{label:.12g}" if isinstance(label, float) else str(label)
     low, high = f"{label.left:.4g}", f"{label.right:.4g}"

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 from nostra.data.columns import Numbers
 from nostra.data.table import Table
+from nostra.data.times import TIME_KINDS, as_text
 from nostra.data.vectors import read_vector
 from nostra.plot import style
 from nostra.plot.names import text, wrapped
@@ -50,6 +51,8 @@ class Groups:
         is_continuous = isinstance(vector, Numbers) and _are_amounts(labels, are_clusters)
         if is_continuous and column.name == role:
             title = "value"
+        if vector.kind in TIME_KINDS and not is_continuous:
+            labels = as_text(labels, vector.kind)
         return cls(places[column.codes], labels, title, is_ordered or is_continuous, is_continuous)
 
     def take(self, rows: np.ndarray) -> Self:
