@@ -15,6 +15,7 @@ void bind_pairs(py::module_& module) {
       .def_readonly("pairs", &BoostedPairs::pairs)
       .def_readonly("tables", &BoostedPairs::tables)
       .def_readonly("held_out", &BoostedPairs::held_out)
+      .def_readonly("parts", &BoostedPairs::parts)
       .def_readonly("loss", &BoostedPairs::loss)
       .def_readonly("sweeps", &BoostedPairs::sweeps);
   module.def(

@@ -154,7 +154,7 @@ void PairBooster::include(Index pair, LaneMask folds) {
 
 void PairBooster::add_held_out(ArrayXXd& sums) const {
   for (Index lane = 0; lane < std::ssize(folds_); ++lane)
-    sums += scores(lane).colwise() * folds_[lane].held_out;
+    sums += (scores(lane) - folds_[lane].scores).colwise() * folds_[lane].held_out;
 }
 
 }  // namespace nostra

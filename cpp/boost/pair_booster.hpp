@@ -51,7 +51,7 @@ class PairBooster {
   void clear();
   void include(Index pair, LaneMask folds);
 
-  // Adds each fold's scores, times its held-out weights.
+  // Adds each fold's sum of surfaces, times its held-out weights.
   void add_held_out(ArrayXXd& sums) const;
 
  private:

@@ -50,6 +50,6 @@ constexpr Index kPairExtraSweeps = 10, kMostPairSweeps = 400;
 
 // Pairs are kept only if they cut the held-out loss by the first number of standard errors. Of
 // them, the fewest stay that are within the second number of the best.
-constexpr double kFirstPairEvidence = 1.5, kNextPairEvidence = 0.5;
+constexpr double kFirstPairEvidence = 2, kNextPairEvidence = 0.5;
 
 }  // namespace nostra::tuning

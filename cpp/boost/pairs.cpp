@@ -89,11 +89,17 @@ class PairCommittee {
   // The model of these candidates. Its held-out scores come from as many pairs in each fold.
   BoostedPairs result(const std::vector<Index>& chosen) {
     const Index outputs = boosted_outputs(problem_.family);
-    BoostedPairs found{{}, {}, ArrayXXd::Zero(problem_.y.size(), outputs), 0, sweeps_};
+    BoostedPairs found{{}, {}, ArrayXXd::Zero(problem_.y.size(), outputs), {}, 0, sweeps_};
     found.loss = losses_with_strongest(std::ssize(chosen)).sum();
     for (const PairBooster& booster : boosters_) booster.add_held_out(found.held_out);
     for (const Index p : chosen) {
       found.pairs.push_back(pairs_[p]);
+      ArrayXXd& part = found.parts.emplace_back(ArrayXXd::Zero(problem_.y.size(), outputs));
+      for (PairBooster& booster : boosters_) {
+        booster.clear();
+        booster.include(p, Lanes{} == 0);
+        booster.add_held_out(part);
+      }
       auto& tables = found.tables.emplace_back();
       for (Index output = 0; output < outputs; ++output) {
         MatrixXd& mean = tables.emplace_back(boosters_[0].table(p, output));

@@ -10,8 +10,9 @@ namespace nostra {
 struct BoostedPairs {
   std::vector<Pair> pairs;                    // strongest first
   std::vector<std::vector<MatrixXd>> tables;  // by pair and output
-  ArrayXXd held_out;  // each row's scores in the folds that held it out, times its weights there
-  double loss = 0;    // the held-out sum of half the deviance
+  ArrayXXd held_out;  // the pairs' sum in the folds that held a row out, times its weights there
+  std::vector<ArrayXXd> parts;  // likewise, each pair's own part
+  double loss = 0;              // the held-out sum of half the deviance
   Index sweeps = 0;
 };
 

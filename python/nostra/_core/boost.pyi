@@ -39,6 +39,7 @@ class BoostedPairs:
     pairs: list[tuple[int, int]]
     tables: list[list[np.ndarray]]
     held_out: np.ndarray
+    parts: list[np.ndarray]
     loss: float
     sweeps: int
 

@@ -15,7 +15,7 @@ from nostra.scaling.curves import Axis, Piecewise, add_curves, curve_on
 
 @dataclass(frozen=True, eq=False)
 class PairComponent:
-    """Pure surfaces, and what purifying them moved to the main effects. All have mean 0.
+    """Pure surfaces, and the changes that they brought to the main effects. All have mean 0.
 
     Each list has an entry per output of the model, on the scale of a solution's coefficients.
     """
@@ -45,7 +45,9 @@ class PairComponent:
             for output, change in enumerate(changes):
                 own = term.transformation(output).scaled(term.weights[output])
                 spread = _spread(own.on(column) + curve_on(change, column), block)
-                parts.append(split_sum(_unless_bent(lines[j], own), [*own.curves, change], spread))
+                is_paired = any(j in pair for pair in self.pairs)
+                line = _unless_bent(lines[j], own) if is_paired else lines[j]
+                parts.append(split_sum(line, [*own.curves, change], spread))
             terms[j] = _term((j,), parts)
         for pair, outputs in self.pairs.items():
             places = outputs[0].argument([block.dataset.columns[j] for j in pair])

@@ -90,13 +90,14 @@ class BoostedLikelihood(LikelihoodSolution):
         y, offset, *_ = self.outcome.observe(block, None)
         family, folds = self.outcome.to_core(), self.scored.terms.folds
         constants = self.scored.held_out.values
-        base = boosted_intercepts(constants, folds.shape[-1])
+        shift = boosted_intercepts(constants, folds.shape[-1])
+        shift = shift if offset is None else shift + offset[:, None]
 
         def scores(fold: int) -> np.ndarray:
             curves = self.rows.curves(self.sample, self.design.predictor_terms, folds[fold])
-            return curves.sums(block.arrays) + base + (0 if offset is None else offset[:, None])
+            return curves.sums(block.arrays) + shift
 
-        return Start(family, y, constants[family.outputs :], scores)
+        return Start(family, y, constants[family.outputs :], scores, shift)
 
     def with_pairs(self, pairs: FoundPairs) -> Self:
         paired = replace(self, pairs=pairs, further=pairs.component)

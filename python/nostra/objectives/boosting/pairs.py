@@ -26,6 +26,9 @@ _MOST_SEARCHED = 80
 # Keeping a direction spoils purity a little, and purifying spoils the direction. They take turns.
 _TURNS = 12
 
+# The standard deviation of the normal prior, around 1, on each of `_refit_factors`.
+_FACTOR_SPREAD = 0.25
+
 
 class PairRequest(NamedTuple):
     """Either these pairs, or at most so many that the data choose."""
@@ -41,6 +44,7 @@ class Start(NamedTuple):
     y: np.ndarray
     thresholds: np.ndarray
     scores: Callable[[int], np.ndarray]  # of a fold's model: rows by boosted outputs
+    offset: np.ndarray | float = 0.0  # the part of those that is no term
 
 
 class FoundPairs(NamedTuple):
@@ -96,15 +100,45 @@ def find_pairs(
     )
     if not found.pairs:
         return None
+    weights = np.sum(held_out, axis=0)
+    per_weight = 1 / np.where(weights > 0, weights, np.inf)[:, None]
+    base = per_weight * sum(own[:, None] * start.scores(k) for k, own in enumerate(held_out))
+    parts = [base - start.offset, *(per_weight * own for own in found.parts)]
+    stretch, *factors = _refit_factors(start, weights, base, parts)
     # With several outputs, a model holds log odds against the first class.
     tables = {
-        (used[a], used[b]): np.array(own) - (own[0] if len(own) > 1 else 0)
-        for (a, b), own in zip(found.pairs, found.tables, strict=True)
+        (used[a], used[b]): factor * (np.array(own) - (own[0] if len(own) > 1 else 0))
+        for (a, b), own, factor in zip(found.pairs, found.tables, factors, strict=True)
     }
-    component = _Purifier.of(additive, block, axes, list(tables)).component(tables, mains)
-    weights = np.sum(held_out, axis=0)
-    scores = found.held_out / np.where(weights > 0, weights, np.nan)[:, None]
+    purifier = _Purifier.of(additive, block, axes, list(tables))
+    component = purifier.component(tables, mains, stretch)
+    scores = np.where(weights[:, None] > 0, base + per_weight * found.held_out, np.nan)
     return FoundPairs(component, block, scores, found.loss / weights.sum(), found.sweeps)
+
+
+def _refit_factors(
+    start: Start, weights: np.ndarray, base: np.ndarray, parts: list[np.ndarray]
+) -> np.ndarray:
+    """A factor on the main effects and on each pair, by one Newton step on the held-out rows.
+
+    All pairs stop together, which is too soon for some. And once pairs explain some of the noise,
+    the log odds of the main effects should spread further.
+    """
+    scores = base + sum(parts[1:])
+    _, residuals, curvatures = boost.linearise(start.family, start.y, scores, start.thresholds)
+    residuals, curvatures = weights[:, None] * residuals, weights[:, None] * curvatures
+    columns = np.array(parts)
+    columns -= (columns * curvatures).sum(axis=1, keepdims=True) / curvatures.sum(0).clip(1e-300)
+    pulls = np.einsum("prk,rk->pr", columns, residuals)
+    columns = (columns * np.sqrt(curvatures)).reshape(len(parts), -1)
+    # The diagonal understates the curvature of several classes, whose odds move against each other.
+    products = columns @ columns.T * (1.5 if scores.shape[1] > 1 else 1)
+    # The variance of a pull over its curvature: 1 for a true likelihood, and else the dispersion.
+    noise = (pulls**2) @ (1 / np.where(weights > 0, weights, np.inf))
+    noise = noise / products.diagonal().clip(1e-300)
+    products += np.diag(noise / _FACTOR_SPREAD**2)
+    step = np.linalg.lstsq(products, pulls.sum(axis=1), rcond=1e-12)[0]
+    return 1 + step.clip(-2 * _FACTOR_SPREAD, 2 * _FACTOR_SPREAD)
 
 
 def _own_curves(additive: Solution, output: int) -> list[Axis]:
@@ -128,8 +162,11 @@ class _Purifier:
             joints[a, b] = Joint.of(like, [columns[a], columns[b]], block.weights)
         return cls(additive, block, axes, joints)
 
-    def component(self, tables: dict[Pair, np.ndarray], mains: list[list[Axis]]) -> PairComponent:
-        """From the boosted tables, whose first axis is the output."""
+    def component(
+        self, tables: dict[Pair, np.ndarray], mains: list[list[Axis]], stretch: float
+    ) -> PairComponent:
+        """From the boosted tables, whose first axis is the output. The main effects grow
+        by the factor `stretch`."""
         names, axes = self.additive.design.header.names, self.axes
         paired = {j for pair in tables for j in pair}
         moved = {j: np.zeros((len(mains), axes[j].size)) for j in paired}
@@ -142,7 +179,7 @@ class _Purifier:
         # A monotone main effect becomes straight between the places, as the surfaces are.
         own = {j: np.array([axes[j].values_of(curves[j]) for curves in mains]) for j in monotone}
         for j in monotone:
-            moved[j] += own[j]
+            moved[j] += stretch * own[j]
         directions = [self._directions(own, output) for output in range(len(mains))]
         for turn in range(_TURNS if monotone else 0):
             if turn:
@@ -155,9 +192,10 @@ class _Purifier:
                     signs,
                 )
         changes = {j: [self._centred(j, values) for values in moved[j]] for j in sorted(moved)}
-        for j in monotone:
-            parts = zip(changes[j], mains, strict=True)
-            sums = (add_curves([new, curves[j].scaled(-1)])[0] for new, curves in parts)
+        for j in range(len(names)):  # a monotone main effect was moved whole, so it is taken off
+            old = [curves[j].scaled(-1 if j in monotone else stretch - 1) for curves in mains]
+            parts = [old, changes[j]] if j in changes else [old]
+            sums = (add_curves(own)[0] for own in zip(*parts, strict=True))
             changes[j] = [curve for curve in sums if isinstance(curve, Axis)]
         pairs = {}
         for (a, b), outputs in tables.items():
