@@ -1,5 +1,7 @@
 """Tests, the bootstrap, comparison, paths, bagging, plots and Dask, for the likelihoods."""
 
+import pickle
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -192,7 +194,12 @@ def test_dask_equals_memory(name):
 def test_dask_takes_an_exposure_and_a_pass_for_each_step(monkeypatch):
     X, y, exposure = claims()
     X, passes, reduce = X[["age", "region"]], [], DaskRows.reduce
-    monkeypatch.setattr(DaskRows, "reduce", lambda *given: passes.append(1) or reduce(*given))
+
+    def counted(rows, task, *rest):
+        passes.append(task)
+        return reduce(rows, pickle.loads(pickle.dumps(task)), *rest)  # as if sent to a worker
+
+    monkeypatch.setattr(DaskRows, "reduce", counted)
     frame = dd.from_pandas(X.assign(y=y, years=exposure), 2)
     model = distributed.fit(OptimalScalingGLM(shrinkage=0), frame, "y", exposure="years")
     assert len(passes) == model.n_iter_ + 3  # the cross-products, the mean rate, and the start
