@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import nostra
+from nostra.clustering.base import TreeClusterer
 from nostra.clustering.importance import AttributeImportance
 from nostra.fitting.estimator import AdditiveEstimator, TableEstimator
 from nostra.inference.bootstrap import BootstrapResult
@@ -30,6 +31,7 @@ SHARED = {
     "OptimalScalingGLM and its CV version": likelihood_models.AmountModel,
     "Generalised linear and bagged models": likelihood_models.ExposedRegressor,
     "OptimalScalingPCA and MultipleCorrespondence": HomogeneityEstimator,
+    "COSA and ConsensusCOSA": TreeClusterer,
 }
 RESULTS = [
     Transformation,

@@ -373,5 +373,5 @@ def test_the_demo_prints_both_methods_and_saves_two_figures(tmp_path):
     command = [sys.executable, "-W", "error::UserWarning", "-m", "nostra", tmp_path / "new"]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert all(word in output for word in ["bmi", "test_rmse", "planted", "importance"])
-    for name in ["transformations.png", "dendrogram.png"]:
+    for name in ["transformations.png", "loadings.png", "dendrogram.png"]:
         assert plt.imread(tmp_path / "new" / name).std() > 0.05
