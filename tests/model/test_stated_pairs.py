@@ -69,6 +69,10 @@ def test_likelihoods_match_statsmodels(pair, family):
     X, score, random = people(1500)
     settings = {"levels": LINES, "shrinkage": 0, "interactions": [pair]}
     if family == "poisson":
+        # The likelihood ratio is an oracle only if the counts are Poisson about the full model.
+        east = X.region == "e"
+        by_age = (X.age - 50) / 30
+        score = 0.6 * by_age + 0.15 * east * (by_age if "age" in pair else X.sex == "f")
         y, model, law = random.poisson(np.exp(score)), OptimalScalingGLM(**settings), "Poisson"
     else:
         y = 1 * (score + random.logistic(size=len(X)) > 0)
@@ -79,7 +83,7 @@ def test_likelihoods_match_statsmodels(pair, family):
     scores = model.predict_terms(X).sum(axis=1) + model.intercept_
     assert_allclose(scores, full.predict(which="linear"), atol=1e-5)
     row, small = (
-        nostra.term_tests(model, X, y).loc[name],
+        nostra.term_tests(model, X, y, random_state=0).loc[name],
         smf.glm(ADDITIVE, data, family=full.family),
     )
     # Counts may be overdispersed, so they get a resampled score test, which is only near this.
