@@ -13,7 +13,18 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Link-time optimisation could move wide instructions into the baseline path.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
+if(MSVC)
+  message(FATAL_ERROR "nostra's kernels need the vector types of GCC or Clang. On Windows, use MinGW-w64: "
+                      "put its g++ on the PATH, and set CMAKE_GENERATOR=Ninja and CXX=g++.")
+endif()
 add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math)
+if(MINGW)
+  # GCC does not align Windows's stack for wide vectors, so it must not use aligned moves.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move> -Wa,-mbig-obj)
+  # Python does not search the PATH for libraries, so the compiler's own are linked in.
+  add_link_options(-static)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
 if(NOSTRA_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)

@@ -1,6 +1,6 @@
 #include "support/fork.hpp"
 
-#ifdef _OPENMP
+#if defined(_OPENMP) && !defined(_WIN32)  // Windows has no fork
 #include <omp.h>
 #include <pthread.h>
 #endif
@@ -58,7 +58,7 @@ bool lost_threads = is_forked_child() && openmp_was_loaded_first();
 bool lost_threads = false;
 #endif
 
-#ifdef _OPENMP
+#if defined(_OPENMP) && !defined(_WIN32)
 [[maybe_unused]] const int handler = pthread_atfork(nullptr, nullptr, [] { lost_threads = true; });
 #endif
 
