@@ -18,7 +18,7 @@ from nostra.model.transformation import Transformation
 from nostra.objectives.calibration import ScoreSummary, summarise_scores
 from nostra.objectives.squared_error import has_numeric_response, response_link
 from nostra.objectives.transformations import split_sum
-from nostra.scaling.curves import Curve, Lookup, add_curves, curve_on
+from nostra.scaling.curves import Curve, Lookup, add_curves, curve_on, evaluate
 
 
 class Average(NamedTuple):
@@ -138,8 +138,9 @@ class ModelSum:
         """Where some members rise and others fall, their sum may do both. Take the multiple of
         the rising or of the falling members' sum that comes nearest to it."""
         grid, own = total.grid(), self._dataset.columns[column]
-        rises = [np.diff(curve_on(curve, grid)).sum() for curve in self._curves[column]]
-        if min(rises) > -1e-12 or max(rises) < 1e-12:
+        items = [(curve, grid, k) for k, curve in enumerate(self._curves[column])]
+        rises = np.diff(evaluate(items, len(grid), len(items)).values, axis=0).sum(axis=0)
+        if rises.min() > -1e-12 or rises.max() < 1e-12:
             return total
         codes = Categories(list(total.marginal.special))
         is_special = curve_on(Lookup(codes, np.ones(len(codes))), own) > 0 if len(codes) else False
@@ -147,7 +148,7 @@ class ModelSum:
         weights = present if self._dataset.weights is None else present * self._dataset.weights
         target, fits = total.on(own), []
         for sign in (1, -1):
-            members = compress(self._curves[column], sign * np.array(rises) > 0)
+            members = compress(self._curves[column], sign * rises > 0)
             side = replace(total, curves=add_curves(members))
             values = side.on(own)
             (variance, covariance), _ = np.cov(values, target, aweights=weights, bias=True)

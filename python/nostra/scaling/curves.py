@@ -290,17 +290,18 @@ def add_curves(curves: Iterable[Curve]) -> list[Curve]:
 
 
 def _add_pieces(curves: list[Piecewise]) -> Piecewise:
-    alike: dict[Any, Piecewise] = {}  # curves on the same breaks just add their tables
+    alike: dict[Any, list[Piecewise]] = {}  # curves on the same breaks just add their tables
     for curve in curves:
-        key = curve.breaks.tobytes(), curve.table.shape
-        twin = alike.get(key)
-        alike[key] = curve if twin is None else Piecewise(twin.breaks, twin.table + curve.table)
-    (first, *others) = alike.values()
-    breaks, table = first.breaks, first.table
-    if others:
-        breaks = np.unique(np.concatenate([curve.breaks for curve in alike.values()]))
-        order = max(curve.table.shape[1] for curve in alike.values())
-        table = np.sum([curve.table_on(breaks, order) for curve in alike.values()], axis=0)
+        alike.setdefault((curve.breaks.tobytes(), curve.table.shape), []).append(curve)
+    sums = [
+        Piecewise(first.breaks, sum((curve.table for curve in rest), first.table))
+        for first, *rest in alike.values()
+    ]
+    breaks, table = sums[0].breaks, sums[0].table
+    if len(sums) > 1:
+        breaks = np.unique(np.concatenate([curve.breaks for curve in sums]))
+        order = max(curve.table.shape[1] for curve in sums)
+        table = np.sum([curve.table_on(breaks, order) for curve in sums], axis=0)
     special = {}
     if codes := sorted({code for curve in curves for code in curve.special}):
         items = [(curve, Numbers("codes", np.array(codes)), 0) for curve in curves]
