@@ -13,17 +13,25 @@ Models choose_models(Committee& committee, Detail detail) {
       detail == Detail::smooth ? std::span(tuning::kSmoothCurves).first(tuning::kStraightOfSmooth)
                                : tuning::kLines,
       empty, joint_error);
-  // Growing from nothing leaves out useless predictors, and forces no line on a curve. So the joint
-  // fit is the start only where it has found something that boosted lines could not.
-  const Models& start =
-      committee.is_clearly_less(joint_error, committee.error(lines)) ? joint : empty;
   const Models straight = committee.mix({&lines, &joint});
-  if (detail == Detail::smooth) {
-    const Models smooth = committee.grow(tuning::kSmoothCurves, start);
-    return committee.mix({&straight, &smooth});
+
+  // Growing from nothing leaves out useless predictors, and forces no line on a curve. The joint
+  // fit imitates a bend with opposite lines in close predictors. So it is the start only where it
+  // has found something that neither boosted lines nor boosted curves could.
+  const auto bends = detail == Detail::smooth ? std::span<const Candidate>(tuning::kSmoothCurves)
+                                              : tuning::kCurves;
+  const bool joint_leads = committee.is_clearly_less(joint_error, committee.error(lines));
+  Models curves = committee.grow(bends, empty, joint_leads ? joint_error : INFINITY);
+  const Models* start = &empty;
+  if (joint_leads) {
+    Models others = committee.grow(bends, joint);
+    if (committee.is_clearly_less(committee.error(others), committee.error(curves))) {
+      curves = std::move(others);
+      start = &joint;
+    }
   }
-  const Models curves = committee.grow(tuning::kCurves, start);
-  const Models steps = committee.grow(tuning::kSteps, start);
+  if (detail == Detail::smooth) return committee.mix({&straight, &curves});
+  const Models steps = committee.grow(tuning::kSteps, *start);
   return committee.mix({&straight, &curves, &steps});
 }
 
