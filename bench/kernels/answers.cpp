@@ -124,7 +124,7 @@ double cosa_error() {
   const MatrixXd values = MatrixXd::Random(p, n);
   std::vector<const double*> rows;
   for (Index i = 0; i < n; ++i) rows.push_back(&values(0, i));
-  const std::vector<std::int8_t> kinds(p, static_cast<std::int8_t>(cosa::AttributeKind::numeric));
+  const std::vector<std::int8_t> kinds(p, static_cast<std::int8_t>(AttributeKind::numeric));
   const std::vector<double> parameters(p, 1);
   cosa::Objects objects(rows, {kinds, parameters});
   const cosa::Settings settings = {.neighbor_count = 5};
