@@ -106,7 +106,8 @@ void PairBooster::list_best(Index lane) {
 void PairBooster::sweep() {
   if (is_screening_due_) screen();
   Lanes bar = {};
-  for (const Term* term : listed_) bar = term->is_listed & (term->merit > bar) ? term->merit : bar;
+  for (const Term* term : listed_)
+    bar = (term->is_listed & (term->merit > bar)) ? term->merit : bar;
   bar *= tuning::kPairMeritShare;
   std::ranges::stable_sort(listed_, std::greater(), [](Term* term) { return total(term->merit); });
   for (Term* term : listed_) {

@@ -59,6 +59,7 @@ class Pass {
   template <class Visit>
   void for_each_bucket(Buckets buckets, Index begin, Index count, const double* weights,
                        const Visit& visit) {
+    if (count <= 0) return;
     double values[kBlockRows];
     std::int32_t found[kBlockRows];
     request_.column.read(begin, count, values);

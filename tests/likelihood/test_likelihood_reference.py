@@ -130,6 +130,8 @@ def test_the_elastic_net_equals_scikit_learn(l1_ratio):
     peer = LogisticRegression(
         C=1 / (0.04 * len(y)), l1_ratio=l1_ratio, solver="saga", tol=1e-10, random_state=0
     )
+    if peer.get_params().get("penalty") == "l2":  # before scikit-learn 1.8
+        peer.set_params(penalty="elasticnet")
     model = OptimalScalingLogit("numeric", shrinkage=0, alpha=0.04, l1_ratio=l1_ratio).fit(X, y)
     np.testing.assert_allclose(model.coef_, peer.fit(centred, y).coef_, atol=1e-6)
 

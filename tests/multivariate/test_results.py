@@ -166,7 +166,7 @@ def test_multiple_correspondence_bins_measurements():
     model = MultipleCorrespondence(levels={"income": Nominal(bins=3)}).fit(X)
     assert [len(model.category_coordinates_[name]) for name in X] == [7, 3, 5, 4, 3, 2]
     bins = pd.cut(X["income"], model.category_coordinates_["income"].index)
-    means = pd.DataFrame(model.transform(X)).groupby(bins).mean()
+    means = pd.DataFrame(model.transform(X)).groupby(bins, observed=True).mean()
     assert_allclose(model.category_coordinates_["income"], means, atol=1e-8)
 
 

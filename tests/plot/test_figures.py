@@ -369,9 +369,13 @@ def test_the_page_on_the_paper_saves_seven_figures(tmp_path, monkeypatch):
     assert {file.name for file in tmp_path.iterdir()} == {f"figure-{k}.png" for k in range(1, 8)}
 
 
-def test_the_demo_prints_both_methods_and_saves_two_figures(tmp_path):
-    command = [sys.executable, "-W", "error::UserWarning", "-m", "nostra", tmp_path / "new"]
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert all(word in output for word in ["bmi", "test_rmse", "planted", "importance"])
+def test_the_demo_prints_each_method_and_saves_its_figures(tmp_path):
+    command = [sys.executable, "-m", "nostra", tmp_path / "new"]
+    run = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert "Warning" not in run.stderr
+    assert all(
+        word in run.stdout
+        for word in ["malignant", "cronbach", "bmi", "test_rmse", "planted", "importance"]
+    )
     for name in ["transformations.png", "loadings.png", "dendrogram.png"]:
         assert plt.imread(tmp_path / "new" / name).std() > 0.05

@@ -23,6 +23,13 @@ from nostra import (
 from oracles import survey
 
 
+def unit_scores(peer, X, y):
+    """With variance 1 within classes. Versions of scikit-learn differ in its divisor."""
+    scores = pd.DataFrame(peer.transform(X))
+    within = scores - scores.groupby(np.asarray(y)).transform("mean")
+    return (scores / within.std(ddof=0)).to_numpy()
+
+
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
 def test_numeric_levels_have_the_scores_of_linear_discriminant_analysis(load):
     X, y = load(return_X_y=True)
@@ -32,7 +39,7 @@ def test_numeric_levels_have_the_scores_of_linear_discriminant_analysis(load):
     )
     assert np.mean(model.predict(X) == peer.predict(X)) > 0.98
     assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
-    assert_allclose(np.abs(model.transform(X)), np.abs(peer.transform(X)), atol=1e-6)
+    assert_allclose(np.abs(model.transform(X)), np.abs(unit_scores(peer, X, y)), atol=1e-6)
 
 
 def test_several_dimensions_reach_the_optimum_of_a_general_optimiser():
@@ -106,7 +113,9 @@ def test_multiple_nominal_predictors_equal_discriminant_analysis_of_their_indica
     model = OptimalScalingClassifier({"income": "numeric"}).fit(X, classes)
     dummies = pd.get_dummies(X, columns=["rating", "region", "shop"], dummy_na=True).astype(float)
     peer = LinearDiscriminantAnalysis().fit(dummies, classes)
-    assert_allclose(np.abs(model.transform(X)), np.abs(peer.transform(dummies)), atol=1e-4)
+    assert_allclose(
+        np.abs(model.transform(X)), np.abs(unit_scores(peer, dummies, classes)), atol=1e-4
+    )
     assert (model.levels_["shop"], model.levels_["member"]) == (Nominal(multiple=True), Nominal())
     own = model.transformations_["shop"]
     assert_allclose(own.table().iloc[:, 1:], own(np.arange(11)))

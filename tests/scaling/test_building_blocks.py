@@ -48,7 +48,9 @@ def test_ispline_basis_keeps_repeated_knots_and_missing_values():
 def test_nnls_fits_as_well_as_scipy(seed, n_rows, n_columns, repeats_columns):
     random = np.random.default_rng(seed)
     A, b = random.standard_normal((n_rows, n_columns)), random.standard_normal(n_rows)
-    expected = np.linalg.norm(A @ scipy.optimize.nnls(A, b, maxiter=10_000)[0] - b)
+    expected = np.linalg.norm(
+        A @ scipy.optimize.lsq_linear(A, b, (0, np.inf), "bvls", 1e-14, max_iter=10_000).x - b
+    )
     A = np.column_stack([A, A, 0 * b]) if repeats_columns else A
     x = nnls(A, b)
     assert x.min() >= 0
