@@ -8,6 +8,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -96,10 +97,10 @@ def test_a_child_that_loads_the_core_after_a_fork_can_fit(parent_used_openmp):
             os._exit(0)
         os.wait()
     """
-    assert (
-        run(script, "ctypes, os, signal", OMP_NUM_THREADS="2").decode()
-        == f"1 {not parent_used_openmp}"
-    )
+    # Clang's build has another OpenMP library, whose threads the parent has not touched.
+    shares_library = b"libgomp" in Path(_core.__file__).read_bytes()
+    output = run(script, "ctypes, os, signal", OMP_NUM_THREADS="2").decode()
+    assert output == f"1 {not (parent_used_openmp and shares_library)}"
 
 
 @needs_two_threads

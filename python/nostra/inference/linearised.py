@@ -142,7 +142,7 @@ class Linearised:
         constant, n_cuts = np.ones((dataset.n_rows, 1)), fit.gradients.shape[1] - self._n_scores
         self._functions = sparse.hstack([constant, *self.bases(rows)], "csr")
         self._designs = [self._functions] * self._n_scores + [sparse.csr_array(constant)] * n_cuts
-        self._one_score = sparse.block_diag([[[1.0]], *expansions], "csr")
+        self._one_score = sparse.block_diag([sparse.csr_array([[1.0]]), *expansions], "csr")
         self._expansion = sparse.block_diag(
             [self._one_score] * self._n_scores + [[[1.0]]] * n_cuts, "csr"
         )

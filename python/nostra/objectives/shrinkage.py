@@ -112,7 +112,7 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
     diagonal = matrix.diagonal()
     ridged = matrix.copy("K")
     np.fill_diagonal(ridged, diagonal + 1e-10 * np.where(diagonal > 0, diagonal, diagonal.max()))
-    factor, failed = lapack.dpotrf(ridged if np.isfortran(ridged) else ridged.T, overwrite_a=True)
+    factor, failed = lapack.dpotrf(ridged if ridged.flags.fnc else ridged.T, overwrite_a=True)
     if failed:
         return np.linalg.pinv(matrix, hermitian=True)
     upper, _ = lapack.dpotri(factor, overwrite_c=True)
