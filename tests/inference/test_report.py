@@ -223,3 +223,16 @@ def test_users_text_stays_text():
     assert r"\textless{}b\textgreater{}\&amp; \$5\_a\$ \textbar{} {*}b{*} 50\%" in latex
     assert r"\textbackslash{}input\{a\}" in latex and latex.isascii()
     assert max(map(len, repr(result).splitlines())) <= 100
+
+
+def test_the_note_tells_when_there_is_no_maximum_likelihood_fit():
+    y = (DATA["x"] > 0) & (DATA["g"] != "c")
+    text = str(report(OptimalScalingLogit().fit(DATA[["g"]], y), DATA[["g"]], y))
+    assert "No maximum-likelihood fit" in " ".join(text.split())
+
+
+def test_resampled_p_values_are_those_of_term_tests():
+    X, y = DATA[["g", "x"]], DATA["w"]
+    model = OptimalScalingGLM().fit(X, y)
+    found = report(model, X, y).table["p_value"].dropna().unique()
+    assert set(found) == set(nostra.term_tests(model, X, y)["p_value"])

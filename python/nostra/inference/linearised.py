@@ -123,6 +123,8 @@ class Linearised:
 
     def __init__(self, whole: Solution, rows: MemoryRows, variables: list[Variable]) -> None:
         self._maximum, self._variables = _freed(whole, variables), variables
+        # Under separation there is no maximum, and the shrunken fit must stand in for it.
+        self.lacks_maximum = isinstance(whole, LikelihoodSolution) and self._maximum is None
         self._rows, self._unit, self._sampler = rows, whole.unit, Bootstrap(rows.dataset)
         self._fit = fit = _derivatives(self._maximum or whole, rows)
         self._n_scores, dataset = fit.coefficients.shape[1], rows.dataset

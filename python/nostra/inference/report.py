@@ -34,6 +34,7 @@ class _Spread(NamedTuple):
     errors: np.ndarray
     df: float
     method: str
+    lacks_maximum: bool = False
 
 
 def report(
@@ -110,7 +111,7 @@ def report(
                 y,
                 n_permutations,
                 exposure=exposure,
-                random_state=seed,
+                random_state=random_state,
                 **design,
             )[["df", "p_value", "test"]]
         else:
@@ -134,7 +135,9 @@ def report(
 def _linearised(linear: Linearised, contrasts: Contrasts) -> _Spread:
     centres, errors = linear.estimate(contrasts.in_bases(linear.bases(contrasts.probes())))
     method = "linearised (sandwich)" if linear.is_sandwich else "model-based"
-    return _Spread(centres, errors, linear.residual_df, f"{method} standard errors")
+    return _Spread(
+        centres, errors, linear.residual_df, f"{method} standard errors", linear.lacks_maximum
+    )
 
 
 def _resample(
@@ -275,7 +278,9 @@ def _note(
         * model.link.transforms_response,
         f"Intervals use {spread.method}{f', which allow for {allowed}' * bool(allowed)}.",
         "They are those of the fit without shrinkage or order constraints, so not centred."
-        * bool((is_off_centre & (spread.errors > 0)).any()),
+        * bool((is_off_centre & (spread.errors > 0)).any() and not spread.lacks_maximum),
+        "No maximum-likelihood fit was found, as when a category has no events, so they are rough."
+        * spread.lacks_maximum,
         f"Each p tests a whole term ({' or '.join(table['test'].unique())}).",
         "A variable's own effect is averaged over those that it interacts with."
         * (len(model.terms) > len(model.column_terms)),
