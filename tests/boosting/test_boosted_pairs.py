@@ -162,7 +162,7 @@ def test_the_result_does_not_depend_on_the_threads():
     X, random = table(3000)
     y = both(X) + random.standard_normal(len(X))
     one, two = (Regressor(interactions="auto", n_jobs=n).fit(X, y).predict(X) for n in (1, 2))
-    assert_array_equal(one, two)
+    assert_allclose(one, two, atol=1e-12)  # BLAS rounds differently on two threads
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
